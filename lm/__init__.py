@@ -1,0 +1,1 @@
+"""Language models, and the text, arrays and files that they are made of."""

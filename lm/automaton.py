@@ -1,0 +1,102 @@
+"""A language model as a weighted automaton, expanded on demand.
+
+A state is the last `memory` words, and an arc is a state and a word. Text is first walked to find
+the distinct arcs that it uses, and the model then prices each of those once. With unbounded memory
+the automaton is the text's prefix tree.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lm.corpus import Labels
+from lm.index import fold, intern, mix
+from lm.kernel import inline, kernel
+from lm.ragged import Ragged
+from lm.vocab import BOS, EOS
+
+NO_WORD = -1
+
+
+@dataclass(frozen=True)
+class Arcs:
+    """Words with their histories, which is all that a model is ever asked to price.
+
+    Arc i reads `words[i]` in the state that the earlier arc `parents[i]` leads to, so its history
+    is the words up the chain of parents. A chain ends, with parent -1, at a `<s>` arc, which is
+    free; if it ends at another word, nothing is known of what came before. Both arrays are int32.
+    """
+
+    parents: np.ndarray
+    words: np.ndarray
+    states: Labels | None = None  # The dialog state of each arc's sentence.
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+
+def expand(
+    sentences: Ragged, memory: int | None, states: Labels | None = None
+) -> tuple[Arcs, Ragged]:
+    """The distinct arcs that the sentences use, and each one's path from `<s>` to `</s>`."""
+    tokens = with_markers(sentences)
+    starts = states.ids if states else np.zeros(len(tokens), np.int32)
+    keys = _arc_keys(tokens.values, tokens.offsets, starts, -1 if memory is None else memory)
+    path, firsts = intern(keys)
+    words = tokens.values[firsts]
+    parents = path[firsts - 1]
+    parents[words == BOS] = -1
+    if states:
+        states = states.take(tokens.rows[firsts])
+    return Arcs(parents, words, states), Ragged(path, tokens.offsets)
+
+
+def with_markers(sentences: Ragged) -> Ragged:
+    """Put `<s>` and `</s>` around each sentence."""
+    return Ragged(*_with_markers(sentences.values, sentences.offsets))
+
+
+@inline
+def read_history(parents: np.ndarray, words: np.ndarray, arc: int, history: np.ndarray) -> None:
+    """Set `history[k]` to the word k before the arc's own, padding with `<s>` or NO_WORD."""
+    word = NO_WORD
+    for lag in range(len(history)):
+        if arc >= 0:
+            word = words[arc]
+            arc = parents[arc]
+        elif word != BOS:
+            word = NO_WORD
+        history[lag] = word
+
+
+@kernel
+def _with_markers(words: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    tokens = np.empty(len(words) + 2 * len(offsets) - 2, np.int32)
+    ends = np.zeros(len(offsets), np.int64)
+    for row in range(len(offsets) - 1):
+        ends[row + 1] = offsets[row + 1] + 2 * row + 2
+        tokens[ends[row]], tokens[ends[row + 1] - 1] = BOS, EOS
+        for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            tokens[i + np.uint64(2 * row + 1)] = words[i]
+    return tokens, ends
+
+
+@kernel
+def _arc_keys(
+    tokens: np.ndarray, offsets: np.ndarray, states: np.ndarray, memory: int
+) -> np.ndarray:
+    """A fingerprint of each token with the `memory` before it, or with all if that is -1."""
+    keys = np.empty(len(tokens), np.int64)
+    oldest = -1  # A word times this cancels it, as it leaves the rolling window.
+    for _ in range(memory + 1):
+        oldest = fold(oldest, 0)
+    for row in range(len(offsets) - 1):
+        salt, key = mix(1, states[row] + 2), 0
+        for i in range(offsets[row], offsets[row + 1]):
+            if memory < 0:
+                key = mix(key, tokens[i] + 1)
+            else:
+                leaving = tokens[i - memory - 1] if i - memory > offsets[row] else 0
+                key = fold(key, tokens[i] + oldest * leaving)
+            keys[i] = key ^ salt
+    return keys

@@ -1,0 +1,137 @@
+"""Back-off n-gram models: what ARPA files hold, and what Kneser-Ney training makes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from lm.automaton import NO_WORD, Arcs, read_history
+from lm.index import ABSENT, Index, probe
+from lm.kernel import inline, kernel
+from lm.model import MAX_ORDER, LanguageModel
+from lm.ragged import offsets_of
+from lm.store import require, within
+from lm.vocab import BOS, Vocabulary
+
+
+def ngram_keys(first_words: np.ndarray, suffixes: np.ndarray) -> np.ndarray:
+    """An n-gram's key is its first word and the id of its suffix, the (n-1)-gram after that."""
+    return suffixes.astype(np.int64) << 32 | first_words
+
+
+@dataclass(frozen=True)
+class Level:
+    """The n-grams of one order. `suffixes` are positions in the level below."""
+
+    first_words: np.ndarray
+    suffixes: np.ndarray
+    costs: np.ndarray  # NaN for an n-gram that is only there as the suffix of a longer one.
+    backoffs: np.ndarray
+
+
+@dataclass(frozen=True)
+class BackoffModel(LanguageModel, kind="back-off"):
+    """N-grams are numbered order by order, and a unigram's number is its word id."""
+
+    vocab: Vocabulary
+    starts: np.ndarray  # The number of each order's first n-gram, then their total.
+    ngrams: Index
+    costs: np.ndarray
+    backoffs: np.ndarray  # Of all but the top order.
+
+    @classmethod
+    def from_levels(cls, vocab: Vocabulary, levels: Sequence[Level]) -> Self:
+        starts = offsets_of([len(level.costs) for level in levels])
+        keys = [ngram_keys(levels[0].first_words, np.full(len(vocab), -2))]
+        for level, start in zip(levels[1:], starts, strict=False):
+            keys.append(ngram_keys(level.first_words, level.suffixes + start))
+        costs = np.concatenate([level.costs for level in levels], dtype=np.float32)
+        backoffs = np.concatenate(
+            [[], *(level.backoffs for level in levels[:-1])], dtype=np.float32
+        )
+        return cls(vocab, starts, Index.of(np.concatenate(keys)), costs, backoffs)
+
+    @property
+    def order(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def memory(self) -> int:
+        return self.order - 1
+
+    def listed(self, order: int) -> np.ndarray:
+        """The numbers of the n-grams of one order that have a probability of their own."""
+        start, stop = self.starts[order - 1 : order + 1]
+        return start + np.flatnonzero(~np.isnan(self.costs[start:stop]))
+
+    def words_of(self, numbers: np.ndarray, order: int) -> np.ndarray:
+        """N-grams of one order as rows of word ids."""
+        words = np.empty((len(numbers), order), np.int32)
+        for i in range(order):
+            keys = self.ngrams.keys[numbers]
+            words[:, i], numbers = keys & 0xFFFFFFFF, keys >> 32
+        return words
+
+    def arc_costs(self, arcs: Arcs) -> np.ndarray:
+        tables = self.ngrams.keys, self.ngrams.slots, self.costs, self.backoffs
+        return _arc_costs(arcs.parents, arcs.words, self.order, *tables)
+
+    def describe(self) -> dict[str, object]:
+        counts = {f"{n}-grams": len(self.listed(n)) for n in range(1, self.order + 1)}
+        return {"type": "back-off n-gram", "order": self.order, "words": len(self.vocab), **counts}
+
+    def validate(self) -> None:
+        keys, starts = self.ngrams.keys, self.starts
+        require(1 <= self.order <= MAX_ORDER and starts[0] == 0 and starts[1] == len(self.vocab))
+        require(self.costs.shape == keys.shape == (starts[-1],))
+        require(self.backoffs.shape == (starts[-2],))
+        require(self.costs.dtype == self.backoffs.dtype == np.float32)
+        for below, start, stop in zip(starts, starts[1:], starts[2:], strict=False):
+            require(start <= stop and within(keys[start:stop], below << 32, start << 32))
+        require(within(keys.view(np.int32)[::2], 0, len(self.vocab)))
+        require((keys[: starts[1]] < 0).all() and not np.isnan(self.costs[: starts[1]]).any())
+
+
+@inline
+def _extend(keys: np.ndarray, slots: np.ndarray, ngram: int, word: int) -> int:
+    """The n-gram with one more word before it."""
+    return ABSENT if word == NO_WORD else slots[probe(keys, slots, ngram << 32 | word)]
+
+
+@kernel
+def _arc_costs(
+    parents: np.ndarray,
+    words: np.ndarray,
+    order: int,
+    keys: np.ndarray,
+    slots: np.ndarray,
+    costs: np.ndarray,
+    backoffs: np.ndarray,
+) -> np.ndarray:
+    result = np.zeros(len(words))
+    history = np.empty(order, np.int64)
+    for arc in range(len(words)):
+        if words[arc] == BOS:
+            continue
+        read_history(parents, words, arc, history)
+        for lag in range(order - 1, 1, -1):
+            if history[lag - 1] == BOS:  # A sentence has just one <s>.
+                history[lag] = NO_WORD
+        ngram, matched = history[0], 0
+        cost = np.float64(costs[ngram])
+        for lag in range(1, order):
+            ngram = _extend(keys, slots, ngram, history[lag])
+            if ngram == ABSENT:
+                break
+            if not np.isnan(costs[ngram]):
+                cost, matched = np.float64(costs[ngram]), lag
+        if matched < order - 1:
+            for lag in range(1, order):
+                ngram = history[1] if lag == 1 else _extend(keys, slots, ngram, history[lag])
+                if ngram == ABSENT:
+                    break
+                if lag > matched:
+                    cost += backoffs[ngram]
+        result[arc] = cost
+    return result

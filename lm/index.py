@@ -1,0 +1,111 @@
+"""Dense ids for 64-bit keys: the hash table behind words, n-grams, contexts and arcs.
+
+Whatever does not fit in a key is given a 64-bit fingerprint, as in KenLM.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from lm.kernel import inline, kernel
+from lm.store import Stored, require, within
+
+ABSENT = -1  # As a key it is never stored; as an id it means "not found".
+
+
+@dataclass(frozen=True)
+class Index(Stored, kind="index"):
+    """Distinct keys, and where to find each: `slots` holds positions in `keys`."""
+
+    keys: np.ndarray
+    slots: np.ndarray
+
+    @classmethod
+    def of(cls, keys: np.ndarray) -> Self:
+        """Index int64 keys that are already distinct."""
+        keys = np.ascontiguousarray(keys)
+        return cls(keys, _place(keys, len(keys), 3 * len(keys) + 1))
+
+    def find(self, keys: np.ndarray) -> np.ndarray:
+        """The position of each key, or ABSENT, in the shape of `keys`."""
+        return _find_all(self.keys, self.slots, keys.ravel()).reshape(keys.shape)
+
+    def validate(self) -> None:
+        require(self.keys.dtype == np.int64 and self.keys.ndim == self.slots.ndim == 1)
+        require(within(self.slots, ABSENT, len(self.keys)) and self.slots.min() == ABSENT)
+
+
+def intern(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct int64 keys in order of appearance.
+
+    Returns each key's id, in the shape of `keys`, and the flat position where each id first stood.
+    """
+    ids, firsts = _intern(keys.ravel())
+    return ids.reshape(keys.shape), firsts
+
+
+@inline
+def mix(key: int, value: int) -> int:
+    """Extend a fingerprint by any 64 bits."""
+    x = np.uint64(key) ^ np.uint64(value)
+    x = (x ^ (x >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+    x = (x ^ (x >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+    return np.int64(x ^ (x >> np.uint64(32)))  # type: ignore[return-value]
+
+
+@inline
+def fold(key: int, symbol: int) -> int:
+    """Extend a fingerprint by a small integer: a polynomial hash, cheaper than `mix`."""
+    x = np.uint64(key) * np.uint64(0xD1342543DE82EF95) + np.uint64(symbol)
+    return np.int64(x)  # type: ignore[return-value]
+
+
+@inline
+def probe(keys: np.ndarray, slots: np.ndarray, key: int) -> np.uint64:
+    """The slot that holds `key`, or the empty one where it would go."""
+    size = np.uint64(len(slots))
+    spread = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
+    slot = (spread * size) >> np.uint64(32)
+    while slots[slot] != ABSENT and keys[np.uint32(slots[slot])] != key:
+        slot += np.uint64(1)
+        if slot == size:
+            slot = np.uint64(0)
+    return slot
+
+
+@kernel
+def _place(keys: np.ndarray, count: int, size: int) -> np.ndarray:
+    slots = np.full(size, ABSENT, np.int32)
+    for i in range(count):
+        slots[probe(keys, slots, keys[i])] = i
+    return slots
+
+
+@kernel
+def _find_all(keys: np.ndarray, slots: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    ids = np.empty(len(wanted), np.int32)
+    for i in range(len(wanted)):
+        ids[i] = ABSENT if wanted[i] == ABSENT else slots[probe(keys, slots, wanted[i])]
+    return ids
+
+
+@kernel
+def _intern(items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    ids = np.empty(len(items), np.int32)
+    keys = np.empty(len(items), np.int64)
+    firsts = np.empty(len(items), np.int64)
+    done = count = 0
+    while done < len(items):
+        # Grow in steps, so that a table of few distinct keys stays in the processor's cache.
+        room = min(max(4 * count, 4096), count + len(items) - done)
+        slots = _place(keys, count, 3 * room)
+        while done < len(items) and count < room:
+            key = items[done]
+            slot = probe(keys, slots, key)
+            if slots[slot] == ABSENT and key != ABSENT:
+                slots[slot], keys[count], firsts[count] = count, key, done
+                count += 1
+            ids[done] = slots[slot]
+            done += 1
+    return ids, firsts[:count]

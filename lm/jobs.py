@@ -1,0 +1,66 @@
+"""Threads and progress bars. Work is never cut by the thread count, so results ignore it."""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_jobs: int | None = None
+_worker = threading.local()
+
+
+class Cancelled(Exception):
+    """Ends a task whose result is no longer wanted."""
+
+
+def set_jobs(jobs: int | None) -> None:
+    """Use this many threads from now on; None means every core that the process is allowed."""
+    global _jobs
+    _jobs = jobs
+
+
+def num_jobs() -> int:
+    if _jobs:
+        return _jobs
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Like `map`, on threads, with few items in flight. Inside a task it is plain `map`."""
+    jobs = num_jobs()
+    if jobs == 1 or hasattr(_worker, "cancelled"):
+        yield from map(function, items)
+        return
+    cancelled = threading.Event()
+    pending: deque[Future[R]] = deque()
+    # Streams are read only a little ahead; a list is queued whole, so a slow task stalls nothing.
+    ahead = len(items) if isinstance(items, list) else jobs + 1
+    pool = ThreadPoolExecutor(jobs, initializer=setattr, initargs=(_worker, "cancelled", cancelled))
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        cancelled.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def progress(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
+    """Wrap a long loop: it shows a bar on a terminal, and stops if its task is cancelled."""
+    if sys.stderr.isatty():
+        from tqdm import tqdm
+
+        items = tqdm(items, what, total, leave=False, delay=1)
+    for item in items:
+        if hasattr(_worker, "cancelled") and _worker.cancelled.is_set():
+            raise Cancelled
+        yield item

@@ -1,0 +1,13 @@
+"""Model M (Chen, 2009): a class-based exponential n-gram model.
+
+    p(w | history) = p(class of w | history) * p(w | history, class of w)
+
+Each factor has one weight for each context and outcome that were seen together in training.
+`templates` says what the contexts are, `factor` scores, and `objective` and `owlqn` train.
+"""
+
+from lm.model_m.model import ModelM
+from lm.model_m.templates import Templates
+from lm.model_m.train import Regulariser, train_model_m
+
+__all__ = ["ModelM", "Regulariser", "Templates", "train_model_m"]

@@ -1,0 +1,113 @@
+"""One trained exponential model over a small set of outcomes."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from lm.index import ABSENT, Index
+from lm.kernel import kernel, simd_kernel
+from lm.ragged import Ragged, offsets_of
+from lm.store import Stored, require, within
+
+_DENSE_SHARE = 8  # A row with weights for 1/8 of the outcomes is quicker to apply whole.
+
+
+@dataclass(frozen=True)
+class Factor(Stored, kind="model-m/factor"):
+    """p(outcome) is proportional to the product of its gains, exp(weight), in the active contexts.
+
+    Outcomes are numbered from 0 within the set on offer: all classes, or the members of one.
+    A row that is as long as that set lists it in order.
+    """
+
+    templates: list[str]
+    contexts: Index
+    outcomes: Ragged  # A row for each context.
+    gains: np.ndarray  # Beside `outcomes.values`.
+
+    @classmethod
+    def from_weights(
+        cls,
+        templates: list[str],
+        keys: np.ndarray,
+        sizes: np.ndarray,
+        outcomes: Ragged,
+        weights: np.ndarray,
+    ) -> Self:
+        """Drop the zero weights. Each context has a key, a number of outcomes and a sorted row."""
+        kept = outcomes.filter(weights != 0)
+        used = kept.lengths > 0
+        lengths = kept.lengths[used]
+        dense = (lengths > 2) & (lengths * _DENSE_SHARE >= sizes[used])
+        old, new = offsets_of(lengths), offsets_of(np.where(dense, sizes[used], lengths))
+        gains = np.exp(weights[weights != 0]).astype(np.float32)
+        listed, gains = _pad(kept.values, gains, old, new)
+        return cls(templates, Index.of(keys[used]), Ragged(listed, new), gains)
+
+    def costs(self, keys: np.ndarray, outcomes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """For each row of context keys, -log p of an outcome among `sizes` on offer."""
+        rows = self.contexts.find(keys)
+        table = self.outcomes.offsets, self.outcomes.values, self.gains
+        return -np.log(_probabilities(rows, outcomes, sizes, *table))
+
+    def validate(self) -> None:
+        require(len(self.outcomes) == len(self.contexts.keys))
+        require(self.gains.shape == self.outcomes.values.shape and self.gains.dtype == np.float32)
+        require(
+            within(self.outcomes.values, 0, 1 << 31) and self.outcomes.values.dtype == np.uint32
+        )
+        require(not self.gains.size or 0 < self.gains.min() <= self.gains.max() < np.inf)
+
+
+@kernel
+def _pad(
+    outcomes: np.ndarray, gains: np.ndarray, old: np.ndarray, new: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Move rows from offsets `old` to `new`; those that grow list every outcome."""
+    listed, padded = np.empty(new[-1], np.uint32), np.ones(new[-1], np.float32)
+    for row in range(len(old) - 1):
+        size = new[row + 1] - new[row]
+        for i in range(size):
+            listed[new[row] + i] = i
+        for i in range(old[row], old[row + 1]):
+            at = new[row] + (outcomes[i] if size > old[row + 1] - old[row] else i - old[row])
+            listed[at], padded[at] = outcomes[i], gains[i]
+    return listed, padded
+
+
+@simd_kernel
+def _probabilities(
+    rows: np.ndarray,
+    wanted: np.ndarray,
+    sizes: np.ndarray,
+    offsets: np.ndarray,
+    outcomes: np.ndarray,
+    gains: np.ndarray,
+) -> np.ndarray:
+    probabilities = np.empty(len(rows))
+    largest = 1
+    for size in sizes:
+        largest = max(largest, size)
+    scores = np.empty(largest, np.float32)
+    for event in range(len(rows)):
+        size = np.uint64(sizes[event])
+        for i in range(size):
+            scores[i] = 1
+        for column in range(rows.shape[1]):
+            row = rows[event, column]
+            if row == ABSENT:
+                continue
+            start, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
+            if stop - start == size:
+                for i in range(size):
+                    scores[i] *= gains[start + i]
+            else:
+                for i in range(start, stop):
+                    if outcomes[i] < size:  # Always, unless the file is damaged.
+                        scores[outcomes[i]] *= gains[i]
+        total = np.float32(0)
+        for i in range(size):
+            total += scores[i]
+        probabilities[event] = scores[wanted[event]] / np.float64(total)
+    return probabilities

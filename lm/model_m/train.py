@@ -1,0 +1,210 @@
+"""Training Model M."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lm.automaton import Arcs, expand
+from lm.corpus import Corpus
+from lm.errors import InputError
+from lm.jobs import parallel
+from lm.model_m import owlqn
+from lm.model_m.factor import Factor
+from lm.model_m.model import ModelM, Symbols
+from lm.model_m.objective import Likelihood
+from lm.model_m.templates import ContextReader, Templates
+from lm.ragged import Ragged
+from lm.vocab import BOS, EOS, UNK, Vocabulary, is_unknown
+
+log = logging.getLogger(__name__)
+
+TOLERANCE = 1e-5
+_BATCH_EVENTS = 20_000  # Classes are separate problems, solved in batches that fit the cache.
+
+
+@dataclass(frozen=True)
+class Regulariser:
+    """The penalty `l1 * |weight| + weight^2 / (2 * variance)`; the defaults are Chen's."""
+
+    l1: float = 0.5
+    variance: float = 6.0
+    # Other penalties for some templates. Those of the word factor are named with "c0 " in front.
+    by_template: Mapping[str, "Regulariser"] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.l1 < 1e9 and 1e-9 < self.variance < 1e9):
+            raise InputError("The l1 penalty must be 0 or more, the variance above 0, both finite.")
+
+
+@dataclass(frozen=True)
+class _Solution:
+    keys: np.ndarray
+    sizes: np.ndarray
+    features: Ragged
+    weights: np.ndarray
+    cost: float
+    objective: float
+
+
+def train_model_m(
+    corpus: Corpus,
+    classes: Mapping[str, str],
+    templates: Templates | int = 4,
+    vocab: Vocabulary | None = None,
+    *,
+    views: Mapping[str, Mapping[str, str]] | None = None,
+    regulariser: Regulariser | None = None,
+    tolerance: float = TOLERANCE,
+) -> ModelM:
+    """Train on `corpus`, with `classes` from words to class names, and templates or an order.
+
+    The vocabulary is `vocab`, or else every word of the corpus and of the classes. `views` are
+    further classings, by the letter that templates call them; "w" replaces the words themselves.
+    Training ends when an iteration gains less than `tolerance` nats an event.
+    """
+    corpus.require_words()
+    if isinstance(templates, int):
+        templates = Templates.ngrams(templates)
+    vocab = vocab or _vocabulary(corpus, classes)
+    sentences = vocab.encode(corpus)
+    symbols = _symbols(vocab, sentences, corpus, {"c": classes, **(views or {})})
+    class_reader, word_reader = readers = _readers(templates, symbols.views)
+    states = corpus.states if any(reader.reads_states for reader in readers) else None
+    arcs, paths = expand(sentences, max(reader.memory for reader in readers), states)
+    counts = np.bincount(paths.values).astype(np.float64)
+
+    def solve(task: tuple[ContextReader, np.ndarray]) -> _Solution:
+        reader, chosen = task
+        words = arcs.words[chosen]
+        if reader is class_reader:
+            outcomes = symbols.classes[words]
+            sizes = np.full(len(chosen), symbols.num_classes, np.int32)
+        else:
+            outcomes, sizes = symbols.places[words], symbols.class_sizes[symbols.classes[words]]
+        events = counts[chosen]
+        likelihood = Likelihood.of(
+            symbols.context_keys(reader, arcs, chosen), outcomes, sizes, events
+        )
+        return _solve(likelihood, reader, regulariser or Regulariser(), tolerance * events.sum())
+
+    tasks = [(class_reader, np.flatnonzero(arcs.words != BOS))]
+    tasks += [(word_reader, batch) for batch in _class_batches(arcs, symbols)]
+    parts = list(parallel(solve, tasks))
+    events = len(sentences.values) + len(sentences)
+    return ModelM(
+        vocab,
+        symbols,
+        _factor(class_reader, parts[:1]),
+        _factor(word_reader, parts[1:]),
+        events,
+        train_cost=sum(part.cost for part in parts) / events,
+        weight_sum=float(sum(np.abs(part.weights).sum() for part in parts)) / events,
+        objective=sum(part.objective for part in parts) / events,
+    )
+
+
+def _vocabulary(corpus: Corpus, classes: Mapping[str, str]) -> Vocabulary:
+    """Members that the text has in another letter case are not new words."""
+    seen = Vocabulary.from_corpus(corpus)
+    members = list(classes)
+    return Vocabulary.from_corpus(
+        corpus, (members[i] for i in np.flatnonzero(seen.ids(members) == UNK))
+    )
+
+
+def _readers(templates: Templates, views: str) -> tuple[ContextReader, ContextReader]:
+    for template in (*templates.class_factor, *templates.word_factor):
+        if any(atom[1:].partition("-")[0] in ("0", "00") for atom in template.split()):
+            raise InputError(
+                f"Template {template!r} reads the word to be predicted: lags start at 1."
+            )
+    word_factor = ["c0", *(f"c0 {template}" for template in templates.word_factor)]
+    return ContextReader(["", *templates.class_factor], views), ContextReader(word_factor, views)
+
+
+def _symbols(
+    vocab: Vocabulary, sentences: Ragged, corpus: Corpus, views: Mapping[str, Mapping[str, str]]
+) -> Symbols:
+    counts = np.bincount(sentences.values, minlength=len(vocab))
+    rows = {view: _class_ids(vocab, counts, classes) for view, classes in views.items()}
+    rows.setdefault("w", np.arange(len(vocab), dtype=np.int32))
+    states = corpus.states.names if corpus.states else []
+    return Symbols("".join(rows), np.stack(list(rows.values())), states)
+
+
+def _class_ids(vocab: Vocabulary, counts: np.ndarray, classes: Mapping[str, str]) -> np.ndarray:
+    """Number the classes, and find one for every word. `</s>` and `<s>` get the last two."""
+    ids = np.full(len(vocab), -1, np.int32)
+    numbers: dict[str, int] = {}
+    for word, (member, name) in zip(
+        vocab.ids(list(classes)).tolist(), classes.items(), strict=True
+    ):
+        if (word > UNK or is_unknown(member)) and (ids[word] < 0 or member in vocab):
+            ids[word] = numbers.setdefault(name, len(numbers))
+    unlisted = (ids < 0) & (counts > 0)
+    if unlisted.any():
+        share = counts[unlisted].sum() / counts.sum()
+        example = vocab.words[np.argmax(counts * unlisted)]
+        if share > 0.9:
+            raise InputError(
+                f"{share:.0%} of the training words, such as {example!r}, have no class. "
+                "Are the classes 'word<TAB>class' rows, made for this text?"
+            )
+        if example != vocab.words[UNK]:
+            log.warning(
+                "%d words, such as %r, have no class and share one.", unlisted.sum(), example
+            )
+        ids[unlisted] = len(numbers)
+    # A word never seen, <unk> too, is most like the words that were seen once.
+    listed = ids >= 0
+    rarest = counts == counts[counts > 0].min()
+    ids[~listed] = np.bincount(ids[rarest]).argmax()
+    ids[EOS + 1 :] = np.unique(ids[EOS + 1 :], return_inverse=True)[1]
+    ids[EOS] = ids[EOS + 1 :].max() + 1
+    ids[BOS] = ids[EOS] + 1
+    return ids
+
+
+def _class_batches(arcs: Arcs, symbols: Symbols) -> list[np.ndarray]:
+    """The arcs that leave a choice of word, in batches of whole classes, the largest first."""
+    classes = symbols.classes[arcs.words]
+    chosen = np.flatnonzero(symbols.class_sizes[classes] > 1)
+    batch_of = np.cumsum(np.bincount(classes[chosen])) // _BATCH_EVENTS
+    batches = batch_of[classes[chosen]]
+    order = np.argsort(batches, kind="stable")
+    pieces = np.split(chosen[order], np.flatnonzero(np.diff(batches[order])) + 1)
+    return sorted((piece for piece in pieces if len(piece)), key=len, reverse=True)
+
+
+def _solve(
+    likelihood: Likelihood, reader: ContextReader, regulariser: Regulariser, tolerance: float
+) -> _Solution:
+    penalties = [regulariser.by_template.get(t, regulariser) for t in reader.templates]
+    template = np.repeat(reader.columns[likelihood.columns], likelihood.features.lengths)
+    l1 = np.array([penalty.l1 for penalty in penalties], np.float32)[template]
+    l2 = np.array([1 / penalty.variance for penalty in penalties])[template]
+
+    def smooth(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        cost, gradient = likelihood(weights)
+        pull = l2 * weights
+        gradient += pull
+        gradient -= likelihood.observed
+        return cost + 0.5 * float(np.einsum("i,i", pull, weights)), gradient
+
+    scales = (1 / (likelihood.observed + l2)).astype(np.float32)
+    weights, objective = owlqn.minimise(smooth, l1, scales, tolerance)
+    contexts = likelihood.keys, likelihood.sizes, likelihood.features
+    return _Solution(*contexts, weights, likelihood(weights)[0], objective)
+
+
+def _factor(reader: ContextReader, parts: Sequence[_Solution]) -> Factor:
+    nothing = np.zeros(0, np.int64)
+    return Factor.from_weights(
+        list(reader.templates),
+        np.concatenate([nothing, *(part.keys for part in parts)]),
+        np.concatenate([nothing, *(part.sizes for part in parts)]),
+        Ragged.concatenate([Ragged.from_rows([], np.uint32), *(part.features for part in parts)]),
+        np.concatenate([np.zeros(0), *(part.weights for part in parts)]),
+    )
