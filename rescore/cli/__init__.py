@@ -1,0 +1,55 @@
+"""The command line. Commands are thin shells that import their work late, so --help is instant."""
+
+import logging
+import os
+from typing import Any
+
+import click
+
+from lm.errors import InputError
+from rescore.cli import classes, export, lattices, models, route, systems, wer
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise  # click ends quietly.
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}") from None
+        except MemoryError:
+            raise click.ClickException(
+                "Out of memory. Use less data, or a smaller model."
+            ) from None
+
+
+@click.group(
+    cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
+@click.version_option(package_name="rescore")
+def cli() -> None:
+    """Lower a speech recogniser's word error rate by rescoring its N-best lists and lattices.
+
+    \b
+    Example:
+      rescore fit data/train data/dev exp/system
+      rescore nbest exp/system data/test > hyp.txt
+      rescore wer data/test/text hyp.txt
+    """
+    logging.basicConfig(format="%(message)s", force=True)
+    for package in "lm", "classing", "rescore":
+        logging.getLogger(package).setLevel(logging.INFO)
+
+
+for module in classes, export, lattices, models, route, systems, wer:
+    for command in module.COMMANDS:
+        cli.add_command(command)
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # We run threads of our own.
+    cli(prog_name="rescore")

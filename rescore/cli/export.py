@@ -1,0 +1,5 @@
+"""Commands that write models for other tools."""
+
+import click
+
+COMMANDS: list[click.Command] = []

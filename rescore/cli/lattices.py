@@ -1,0 +1,5 @@
+"""Commands on lattices."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""Commands that classify utterances by domain."""
+
+import click
+
+COMMANDS: list[click.Command] = []

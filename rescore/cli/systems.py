@@ -1,0 +1,130 @@
+"""Commands that make systems and rescore with them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import rescore
+from rescore.cli import options
+
+
+@click.command()
+@click.argument("train", type=click.Path())
+@click.argument("dev", type=click.Path())
+@click.argument("system", type=click.Path(file_okay=False))
+@options.lists("dev")
+@options.ids
+@options.jobs
+def fit(system: str, **params: Any) -> None:
+    """Make classes, models and weights in one go.
+
+    Trains on TRAIN, chooses every setting on DEV, and prints the WER there.
+
+    \b
+    Example:
+      rescore fit data/train data/dev exp/system
+    """
+    tuned = rescore.fit(**params)
+    tuned.system.save(system)
+    click.echo(tuned.dev)
+
+
+@click.command()
+@click.argument("dev", type=click.Path())
+@click.argument("system", type=click.Path(file_okay=False))
+@options.models
+@click.option(
+    "--cost", "tables", multiple=True, metavar="TABLE", help="Your own table beside words_text."
+)
+@options.lists("dev")
+@options.jobs
+def tune(system: str, **params: Any) -> None:
+    """Weigh your models against the recogniser's costs and a word count, on DEV.
+
+    \b
+    Example:
+      rescore tune data/dev exp/system --lm exp/model --lm big.arpa.gz
+    """
+    tuned = rescore.tune(**params)
+    tuned.system.save(system)
+    click.echo(tuned.dev)
+
+
+def _weights(
+    ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
+) -> dict[str, float]:
+    try:
+        return {name: float(value) for name, value in (text.split("=") for text in given)}
+    except ValueError:
+        raise click.BadParameter("expected NAME=NUMBER, such as lm1=0.5.") from None
+
+
+@click.command()
+@click.argument("system", type=click.Path(file_okay=False))
+@options.models
+@click.option(
+    "--weight",
+    "weights",
+    multiple=True,
+    metavar="NAME=X",
+    callback=_weights,
+    help="Repeat for more.",
+)
+def system(system: str, **params: Any) -> None:
+    """Make a system from given weights, with no DEV.
+
+    The columns and their default weights are ac_cost 0.1, lm_cost 0.5, word_count 0, and 0.5
+    shared among lm1, lm2... in the order of --lm.
+
+    \b
+    Example:
+      rescore system exp/system --lm exp/model --weight lm1=0.7 --weight lm_cost=0.3
+    """
+    made = rescore.make_system(**params)
+    made.save(system)
+    options.echo_facts(made.describe())
+
+
+@click.command()
+@click.argument("system", type=click.Path())
+@click.argument("data", type=click.Path())
+@click.option(
+    "--lists",
+    "folder",
+    type=click.Path(file_okay=False),
+    help="Instead, write the re-ranked lists and their costs to this folder.",
+)
+@options.lists("data")
+@options.jobs
+def nbest(system: str, data: rescore.ListSource, folder: str | None) -> None:
+    """Print "id words..." for the best hypothesis of each list in DATA.
+
+    \b
+    Example:
+      rescore nbest exp/system data/test > hyp.txt
+    """
+    from rescore.data import text_lines
+
+    if folder:
+        rescore.rerank_nbest(system, data, folder)
+    else:
+        click.echo(text_lines(rescore.rescore_nbest(system, data)), nl=False)
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False), default="exp/demo")
+@options.jobs
+def demo(folder: str) -> None:
+    """Run fit, nbest and wer on the shipped example, with the results in FOLDER.
+
+    \b
+    Example:
+      rescore demo exp/demo
+    """
+    for step in rescore.demo(folder):
+        click.echo(step)
+
+
+COMMANDS: list[click.Command] = [fit, tune, system, nbest, demo]

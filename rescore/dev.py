@@ -1,0 +1,65 @@
+"""N-best lists with their references: what systems are tuned and judged on."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from lm.corpus import Corpus
+from lm.errors import InputError
+from rescore.data import match_ids, read_corpus
+from rescore.lists import NBest
+from rescore.source import Data, as_source
+from rescore.wer.align import count_errors
+
+
+@dataclass(frozen=True)
+class Dev:
+    lists: NBest
+    references: Corpus  # In the order of the lists.
+    errors: np.ndarray  # Of each hypothesis.
+
+    @classmethod
+    def read(cls, data: Data) -> Self:
+        """Read a data directory that has both `text` and lists."""
+        source = as_source(data)
+        lists = source.read()
+        return cls.of(lists, read_corpus(source.path))
+
+    @classmethod
+    def of(cls, lists: NBest, references: Corpus) -> Self:
+        rows = match_ids(lists.utterances, references.ids or [])
+        if (rows < 0).any():
+            missing = lists.utterances[rows.argmin()]
+            raise InputError(f"{references.source}: has no reference for {missing!r}. Add one.")
+        references = references.take(rows)
+        references.require_words()
+        return cls(lists, references, count_errors(references, lists.hypotheses, lists.owners))
+
+    def take(self, utterances: np.ndarray) -> "Dev":
+        errors = self.errors[self.lists.rows_of(utterances).values]
+        return Dev(self.lists.take(utterances), self.references.take(utterances), errors)
+
+    def wer(self, chosen: np.ndarray) -> float:
+        """In percent, given a hypothesis for each utterance."""
+        return 100 * float(self.errors[chosen].sum()) / len(self.references.sentences.values)
+
+    def compare(self, chosen: np.ndarray) -> "Comparison":
+        oracle = self.lists.cheapest(self.errors)
+        return Comparison(self.wer(self.lists.firsts), self.wer(chosen), self.wer(oracle))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Word error rates, in percent."""
+
+    first_pass: float
+    rescored: float
+    oracle: float
+
+    def __str__(self) -> str:
+        return (
+            f"first-pass WER {self.first_pass:6.2f}\n"
+            f"rescored WER   {self.rescored:6.2f}\n"
+            f"oracle WER     {self.oracle:6.2f}"
+        )

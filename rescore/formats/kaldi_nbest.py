@@ -1,0 +1,165 @@
+"""N-best lists as Kaldi's tables: `words_text` and cost tables, keyed by UTTERANCE-RANK."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from lm import printing
+from lm.corpus import Corpus
+from lm.errors import InputError
+from lm.files import StrPath, open_input, open_output, reading
+from lm.index import ABSENT, Index, intern
+from lm.kernel import kernel
+from lm.ragged import Ragged, offsets_of
+from lm.table import BLOCK_BYTES, Table, count_lines, decode_spans, fingerprint_spans, read_blocks
+from rescore.lists import NBest
+
+WORDS = "words_text"
+
+
+class OutOfStep(Exception):
+    """The tables are not grouped by utterance and in one order, so they cannot be streamed."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """The same utterances from every table, not yet parsed, as arguments for `Table.parse`."""
+
+    words: tuple[bytes, StrPath, int]
+    costs: Mapping[str, tuple[bytes, StrPath, int]]
+
+    def parse(self) -> NBest:
+        words = Table.parse(*self.words)
+        costs = {name: Table.parse(*text) for name, text in self.costs.items()}
+        keys = words.codes[words.keys]
+        if not all(np.array_equal(keys, table.codes[table.keys]) for table in costs.values()):
+            raise OutOfStep
+        return _join(words, costs)
+
+
+def read_tables(words: StrPath, costs: Mapping[str, StrPath]) -> NBest:
+    """Read whole tables, whose rows may be in any order."""
+    return _join(Table.read(words), {name: Table.read(path) for name, path in costs.items()})
+
+
+def stream_tables(words: StrPath, costs: Mapping[str, StrPath]) -> Iterator[Block]:
+    """Cut the tables between utterances. Raises `OutOfStep`, here or from `Block.parse`."""
+    with ExitStack() as stack:
+        followers = {
+            name: _Follower(stack.enter_context(open_input(path)), path)
+            for name, path in costs.items()
+        }
+        rest, line = b"", 1
+        for block, _, _ in read_blocks(words):
+            text = rest + block
+            last_key = text[text.rstrip().rfind(b"\n") + 1 :].split(None, 1)[:1]
+            prefix = b"".join(last_key).rpartition(b"-")[0] + b"-"
+            cut = 0 if text.startswith(prefix) else text.find(b"\n" + prefix) + 1
+            text, rest = text[:cut], text[cut:]
+            if cut:
+                key = rest.split(None, 1)[0]
+                yield Block((text, words, line), {n: f.before(key) for n, f in followers.items()})
+                line += count_lines(text)
+            elif len(rest) > 8 * BLOCK_BYTES:
+                raise OutOfStep
+        yield Block((rest, words, line), {n: f.before(None) for n, f in followers.items()})
+
+
+def write_tables(batches: Iterable[NBest], folder: StrPath) -> None:
+    """Write `words_text` and a table for each cost. No file changes until all are complete."""
+    with ExitStack() as stack:
+        streams: dict[str, BinaryIO] = {}
+        for lists in batches:
+            utterances = printing.strings(lists.utterances).take(lists.owners)
+            keys = printing.paste([utterances, printing.decimals(lists.ranks + 1, 0)], "-")
+            text = lists.hypotheses
+            tables = {WORDS: printing.spell(printing.strings(text.words), text.sentences)}
+            tables |= {name: printing.decimals(costs, 6) for name, costs in lists.costs.items()}
+            for name, column in tables.items():
+                if name not in streams:
+                    streams[name] = stack.enter_context(open_output(Path(folder, name)))
+                streams[name].write(printing.lines([keys, column]))
+
+
+class _Follower:
+    """A cost table, read only as far as the words have come."""
+
+    def __init__(self, stream: BinaryIO, path: StrPath) -> None:
+        self._stream, self._path, self._buffer, self._line = stream, path, b"", 1
+
+    def before(self, key: bytes | None) -> tuple[bytes, StrPath, int]:
+        """The unread rows before the one with this key, or all of them."""
+        while not (cut := key and self._buffer.find(b"\n" + key) + 1):
+            with reading(self._path):
+                more = self._stream.read(BLOCK_BYTES // 2)
+            if not more and key is None:
+                cut = len(self._buffer)
+                break
+            if not more or len(self._buffer) > 8 * BLOCK_BYTES:
+                raise OutOfStep
+            self._buffer += more
+        text, self._buffer, line = self._buffer[:cut], self._buffer[cut:], self._line
+        self._line += count_lines(text)
+        return text, self._path, line
+
+
+def _join(words: Table, costs: Mapping[str, Table]) -> NBest:
+    starts, lengths = words.spans(words.keys)
+    ranks = _split_ranks(words.data, starts, lengths)
+    if len(ranks) and ranks.min() < 0:
+        row = ranks.argmin()
+        raise words.error(row, f"{words.row(row)[0]!r} is not a key like UTTERANCE-1, with a rank.")
+    owners, firsts = intern(fingerprint_spans(words.data, starts, lengths))
+    places = owners.astype(np.int64) << 32 | ranks
+    order = None if (places[1:] > places[:-1]).all() else np.argsort(places, kind="stable")
+    if order is not None:
+        words.require_distinct_keys()
+    lists = NBest(
+        decode_spans(words.data, starts[firsts], lengths[firsts]),
+        offsets_of(np.bincount(owners)),
+        Corpus.from_table(words, skip=1),
+        {name: _costs(table, words) for name, table in costs.items()},
+    )
+    return lists if order is None else lists.select(Ragged(order, lists.offsets))
+
+
+def _costs(table: Table, words: Table) -> np.ndarray:
+    """The table's costs, in the order of the words' rows."""
+    if (table.widths != 2).any():
+        raise table.error((table.widths != 2).argmax(), "expected a key, a space and one cost.")
+    costs = table.numbers(table.keys + 1)
+    if len(costs) and costs.min() == -np.inf:
+        message = "a cost cannot be -inf. If these are scores, negate them."
+        raise table.error(costs.argmin(), message)
+    wanted, keys = words.codes[words.keys], table.codes[table.keys]
+    if np.array_equal(wanted, keys):
+        return costs
+    table.require_distinct_keys()
+    rows = Index.of(keys).find(wanted)
+    for has, lacks, found in (words, table, rows), (table, words, Index.of(wanted).find(keys)):
+        if (found == ABSENT).any():
+            row = found.argmin()
+            raise InputError(
+                f"{lacks.source}: has no row for {has.row(row)[0]!r}, which is on line "
+                f"{has.lines[row]} of {has.source}. Every table needs the same keys."
+            )
+    return costs[rows]
+
+
+@kernel
+def _split_ranks(data: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The number after each key's last hyphen, or -1. Shortens `lengths` to what comes before."""
+    ranks = np.empty(len(starts), np.int64)
+    for i in range(len(starts)):
+        at, rank, unit = starts[i] + lengths[i] - 1, 0, 1
+        while at > starts[i] and 48 <= data[at] <= 57 and unit < 10**9:
+            rank += unit * (data[at] - 48)
+            unit *= 10
+            at -= 1
+        ranks[i] = rank if unit > 1 and at > starts[i] and data[at] == 45 else -1
+        lengths[i] = at - starts[i]
+    return ranks

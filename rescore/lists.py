@@ -1,0 +1,108 @@
+"""N-best lists: the one type that every reader makes and every rescorer takes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from lm.corpus import Corpus, Labels
+from lm.errors import InputError
+from lm.kernel import kernel
+from lm.ragged import Ragged, offsets_of
+
+AC_COST, LM_COST = RECOGNISER_COSTS = "ac_cost", "lm_cost"
+
+
+@dataclass(frozen=True)
+class NBest:
+    """Utterance u has hypotheses `offsets[u]` to `offsets[u + 1]`: at least one, best first.
+
+    Hypotheses with the same words stay separate entries. Ties always go to the earlier one.
+    """
+
+    utterances: list[str]
+    offsets: np.ndarray
+    hypotheses: Corpus
+    costs: Mapping[str, np.ndarray] = field(default_factory=dict)  # float64, and never NaN.
+
+    @classmethod
+    def of(
+        cls,
+        lists: Mapping[str, Sequence[str]],
+        costs: Mapping[str, Sequence[float] | np.ndarray] | None = None,
+        states: Sequence[str] | None = None,
+    ) -> Self:
+        """From each utterance's hypotheses, a cost for each of those, and a state for each list."""
+        for utterance, texts in lists.items():
+            if isinstance(texts, str) or not len(texts):
+                raise InputError(f"{utterance}: expected a list of one or more hypotheses.")
+        hypotheses = Corpus.of([text for texts in lists.values() for text in texts])
+        columns = {name: np.asarray(values, np.float64) for name, values in (costs or {}).items()}
+        for name, column in columns.items():
+            if column.shape != (len(hypotheses),) or not (column > -np.inf).all():
+                raise InputError(f"{name}: expected {len(hypotheses)} costs, none NaN or -inf.")
+        made = cls(list(lists), offsets_of([len(x) for x in lists.values()]), hypotheses, columns)
+        return made if states is None else made.with_states(Labels.of(states))
+
+    def __len__(self) -> int:
+        return len(self.utterances)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @property
+    def firsts(self) -> np.ndarray:
+        """The first pass's choice for each utterance."""
+        return self.offsets[:-1]
+
+    @property
+    def owners(self) -> np.ndarray:
+        """Each hypothesis's utterance."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    @property
+    def ranks(self) -> np.ndarray:
+        """Each hypothesis's place in its list, from 0."""
+        return np.arange(self.offsets[-1]) - np.repeat(self.firsts, self.sizes)
+
+    def with_states(self, states: Labels) -> Self:
+        """The same lists, with a dialog state for each utterance."""
+        if len(states.ids) != len(self):
+            raise InputError(f"Expected {len(self)} dialog states, not {len(states.ids)}.")
+        return replace(self, hypotheses=replace(self.hypotheses, states=states.take(self.owners)))
+
+    def rows_of(self, utterances: np.ndarray) -> Ragged:
+        """The hypotheses of those utterances."""
+        return Ragged(np.arange(self.offsets[-1]), self.offsets).take(utterances)
+
+    def take(self, utterances: np.ndarray) -> "NBest":
+        names = [self.utterances[u] for u in utterances.tolist()]
+        return replace(self.select(self.rows_of(utterances)), utterances=names)
+
+    def select(self, rows: Ragged) -> "NBest":
+        """New lists for the same utterances, from a row of hypotheses for each."""
+        costs = {name: column[rows.values] for name, column in self.costs.items()}
+        return NBest(self.utterances, rows.offsets, self.hypotheses.take(rows.values), costs)
+
+    def cheapest(self, costs: np.ndarray) -> np.ndarray:
+        """The hypothesis with the lowest cost in each list."""
+        return _cheapest(np.ascontiguousarray(costs, np.float64), self.offsets)
+
+    def sorted_by(self, costs: np.ndarray) -> "NBest":
+        return self.select(Ragged(np.lexsort((costs, self.owners)), self.offsets))
+
+    def transcripts(self, chosen: np.ndarray) -> Corpus:
+        """One hypothesis for each utterance, as text with ids."""
+        return replace(self.hypotheses.take(chosen), ids=self.utterances)
+
+
+@kernel
+def _cheapest(costs: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    best = offsets[:-1].copy()
+    for u in range(len(best)):
+        for row in range(offsets[u], offsets[u + 1]):
+            if costs[row] < costs[best[u]]:
+                best[u] = row
+    return best

@@ -1,0 +1,33 @@
+"""MODEL arguments."""
+
+from pathlib import Path
+from typing import TypeAlias
+
+from lm.errors import InputError
+from lm.files import StrPath
+from lm.load import load_model
+from lm.model import LanguageModel
+
+Model: TypeAlias = StrPath | LanguageModel
+
+
+def as_model(model: Model) -> LanguageModel:
+    """A model, its file, or the folder of a system, which stands for its first model."""
+    if isinstance(model, LanguageModel):
+        return model
+    if not Path(model).is_dir():
+        return load_model(model)
+    from rescore.columns import ModelCost
+    from rescore.system import System
+
+    for column in System.load(model).columns.values():
+        if isinstance(column, ModelCost):
+            return column.model
+    raise InputError(f"{model}: this system has no language model.")
+
+
+def describe(path: StrPath) -> dict[str, object]:
+    """Facts about a model or a system."""
+    from rescore.system import System
+
+    return (System.load(path) if Path(path).is_dir() else load_model(path)).describe()
