@@ -1,15 +1,20 @@
-"""The word error rate of one set of hypotheses."""
+"""Pairing hypotheses with references, and the word error rate."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
 from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.ragged import Ragged
-from rescore.data import Text, match_ids, read_corpus
-from rescore.wer.align import CORRECT, align
+from rescore.wer.align import Alignment
+from rescore.wer.normalise import Normaliser, rewrite
+from rescore.wer.transcripts import Format, Sentences, Transcripts, read_transcripts
+
+log = logging.getLogger(__name__)
 
 Mode: TypeAlias = Literal["strict", "present", "all"]
 
@@ -24,7 +29,13 @@ class WordErrors:
     deletions: int
     sentences: int
     wrong_sentences: int
-    missing: int  # References with no hypothesis.
+    missing: int = 0  # References with no hypothesis.
+
+    @classmethod
+    def of(cls, alignment: Alignment, missing: int = 0) -> Self:
+        correct, substitutions, insertions, deletions = alignment.counts.sum(1).tolist()
+        sentences, wrong = len(alignment.edits), int(np.count_nonzero(alignment.errors))
+        return cls(correct, substitutions, insertions, deletions, sentences, wrong, missing)
 
     @property
     def words(self) -> int:
@@ -39,39 +50,106 @@ class WordErrors:
         """In percent."""
         return 100 * self.errors / self.words
 
+    @property
+    def ser(self) -> float:
+        return 100 * self.wrong_sentences / self.sentences
+
+    def rate_line(self, name: str) -> str:
+        return (
+            f"%{name} {self.wer:.2f} [ {self.errors} / {self.words}, {self.insertions} ins, "
+            f"{self.deletions} del, {self.substitutions} sub ]{' [PARTIAL]' * bool(self.missing)}"
+        )
+
     def __str__(self) -> str:
         return (
-            f"%WER {self.wer:.2f} [ {self.errors} / {self.words}, {self.insertions} ins, "
-            f"{self.deletions} del, {self.substitutions} sub ]{' [PARTIAL]' * bool(self.missing)}\n"
-            f"%SER {100 * self.wrong_sentences / self.sentences:.2f} "
-            f"[ {self.wrong_sentences} / {self.sentences} ]\n"
+            f"{self.rate_line('WER')}\n"
+            f"%SER {self.ser:.2f} [ {self.wrong_sentences} / {self.sentences} ]\n"
             f"Scored {self.sentences} sentences, {self.missing} not present in hyp."
         )
 
 
-def word_error_rate(reference: Text, hypothesis: Text, mode: Mode = "strict") -> WordErrors:
-    """Compare two Kaldi `text` files.
+@dataclass(frozen=True)
+class Rules:
+    """How two texts are compared. The defaults are compute-wer's."""
+
+    normaliser: Normaliser = field(default_factory=Normaliser)
+
+    def align(self, references: Corpus, hypotheses: Corpus) -> Alignment:
+        return Alignment.of(*(rewrite(text, self.normaliser) for text in (references, hypotheses)))
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One or more systems, aligned with the same references."""
+
+    references: Transcripts
+    alignments: list[Alignment]
+    summaries: list[WordErrors]
+
+    @classmethod
+    def of(
+        cls, references: Transcripts, systems: Sequence[Transcripts], mode: Mode, rules: Rules
+    ) -> Self:
+        """In mode "present", only the utterances that every system has are scored."""
+        rows = np.array([_rows(references, system, mode) for system in systems])
+        missing = (rows < 0).sum(1)
+        if mode == "present" and missing.any():
+            shared = np.flatnonzero((rows >= 0).all(0))
+            missing[:] = rows.shape[1] - len(shared)
+            references, rows = references.take(shared), rows[:, shared]
+        alignments = [
+            rules.align(references.text, _in_order(system.text, order))
+            for system, order in zip(systems, rows, strict=True)
+        ]
+        if not all(alignment.words.any() for alignment in alignments):
+            source = references.text.source
+            raise InputError(f"{source}: has no reference words to score, so there is no WER.")
+        return cls(references, alignments, list(map(WordErrors.of, alignments, missing.tolist())))
+
+
+def word_error_rate(
+    reference: Sentences,
+    hypothesis: Sentences,
+    mode: Mode = "strict",
+    format: Format | None = None,
+    rules: Rules | None = None,
+) -> WordErrors:
+    """Compare two files, data directories, corpora or lists of sentences.
 
     A reference with no hypothesis is an error, or is skipped with mode "present", or counts as
     deleted with "all". Hypotheses with no reference are ignored.
     """
-    refs, hyps = read_corpus(reference, ids=True), read_corpus(hypothesis, ids=True)
-    assert refs.ids is not None and hyps.ids is not None
-    rows = match_ids(refs.ids, hyps.ids)
-    missing = int((rows < 0).sum())
-    if missing and mode == "strict":
+    refs, hyps = read_transcripts(reference, format), read_transcripts(hypothesis, format)
+    return Scored.of(refs, [hyps], mode, rules or Rules()).summaries[0]
+
+
+def _rows(refs: Transcripts, hyps: Transcripts, mode: Mode) -> np.ndarray:
+    """Each reference's hypothesis, or -1."""
+    rows, source = hyps.find(refs), hyps.text.source
+    missing = int(np.count_nonzero(rows < 0))
+    surplus = len(hyps.keys) - (len(rows) - missing)
+    if "lines" in (refs.format, hyps.format) and (missing or surplus):
         raise InputError(
-            f"{hyps.source}: has no hypothesis for {missing} utterances, such as "
-            f"{refs.ids[rows.argmin()]!r}. Pass --mode present to skip them, or --mode all to "
-            "count their words as deleted."
+            f"{source}: has {len(hyps.keys)} lines, to pair with {len(rows)} in "
+            f"{refs.text.source}. Give both the same lines, blank where there are no words."
         )
-    owners = np.flatnonzero(rows >= 0) if mode == "present" else np.arange(len(rows))
-    with_empty = Ragged.concatenate([hyps.sentences, Ragged.from_rows([[]])])
-    chosen = with_empty.take(np.where(rows < 0, len(hyps), rows)[owners])
-    edits = align(refs, Corpus(hyps.words, chosen), owners)
-    wrong = int(np.count_nonzero(edits.sums(np.arange(4) != CORRECT)))
-    counts = np.bincount(edits.values, minlength=4).tolist()
-    result = WordErrors(*counts, sentences=len(owners), wrong_sentences=wrong, missing=missing)  # type: ignore[misc]
-    if not result.words:
-        raise InputError(f"{refs.source}: has no reference words to score, so there is no WER.")
-    return result
+    if missing and (mode == "strict" or (missing == len(rows) and surplus)):
+        remedy = "Pass --mode present to skip them, or --mode all to count their words as deleted."
+        if missing == len(rows):
+            remedy = "No id is in both files. If lines have no ids, pass --format lines."
+        raise InputError(
+            f"{source}: has no hypothesis for {missing} utterances, such as "
+            f"{refs.ids[rows.argmin()]!r}. {remedy}"
+        )
+    if surplus:
+        log.warning("%s: %d hypotheses have no reference, and are not scored.", source, surplus)
+    return rows
+
+
+def _in_order(text: Corpus, rows: np.ndarray) -> Corpus:
+    """Those sentences, and an empty one for -1."""
+    if np.array_equal(rows, np.arange(len(text))):
+        return text
+    starts, lengths = text.sentences.offsets[rows], np.append(text.sentences.lengths, 0)[rows]
+    sentences = Ragged.from_spans(text.sentences.values, starts, lengths)
+    return Corpus(text.words, sentences, source=text.source)

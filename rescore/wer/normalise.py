@@ -1,0 +1,95 @@
+"""Opt-in changes to both sides before they are compared. Each distinct word is rewritten once."""
+
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from lm.corpus import MARKERS, Corpus, Labels
+from lm.errors import InputError
+from lm.files import StrPath, read_text, split_words
+from lm.ragged import Ragged
+
+
+@dataclass(frozen=True)
+class Normaliser:
+    """Folds case, strips punctuation, maps words and drops words, in that order.
+
+    The map and the words to ignore are folded and stripped too, so they may be in any spelling.
+    """
+
+    ignore_case: bool = False
+    ignore_punctuation: bool = False
+    word_map: Mapping[str, str] = field(default_factory=dict)  # A word to any number of words.
+    ignore: Sequence[str] = ()
+
+    def __call__(self, word: str) -> list[str]:
+        """The words that one word becomes."""
+        if word in MARKERS:
+            return []
+        whole = " ".join(self._plain(word))  # The map may name a word that has been split.
+        parts = [whole] if whole in self._map or whole in self._ignored else split_words(whole)
+        mapped = [new for part in parts for new in self._map.get(part, [part])]
+        return [new for new in mapped if new not in self._ignored]
+
+    def _plain(self, text: str) -> list[str]:
+        if self.ignore_case:
+            text = text.casefold()
+        if self.ignore_punctuation:
+            return [part for word in split_words(text) for part in _strip_punctuation(word)]
+        return split_words(text)
+
+    @cached_property
+    def _map(self) -> dict[str, list[str]]:
+        return {" ".join(self._plain(old)): self._plain(new) for old, new in self.word_map.items()}
+
+    @cached_property
+    def _ignored(self) -> set[str]:
+        return {" ".join(self._plain(word)) for word in self.ignore}
+
+
+def rewrite(corpus: Corpus, change: Callable[[str], Sequence[str]]) -> Corpus:
+    """Replace every word by the words that `change` gives for it."""
+    changed = [change(word) for word in corpus.words]
+    words = Labels.of(new for parts in changed for new in parts)
+    lengths = np.array([len(parts) for parts in changed], np.int64)
+    if words.names == corpus.words and (lengths == 1).all():
+        return corpus
+    spliced = Ragged.from_lengths(words.ids, lengths).take(corpus.sentences.values)
+    sentences = Ragged(spliced.values, spliced.offsets[corpus.sentences.offsets])
+    return replace(corpus, words=words.names, sentences=sentences)
+
+
+def read_word_map(path: StrPath) -> dict[str, str]:
+    """Read lines of a word and then what replaces it: one word, several or none."""
+    mapping: dict[str, str] = {}
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if not (words := split_words(line)):
+            continue
+        before, tab, _ = line.strip().partition("\t")
+        if tab and len(split_words(before)) > 1:
+            raise InputError(
+                f"{path}:{number}: only single words can be mapped. Turn the rule round, as in "
+                "'goodbye good bye'."
+            )
+        if mapping.setdefault(words[0], " ".join(words[1:])) != " ".join(words[1:]):
+            raise InputError(f"{path}:{number}: {words[0]!r} is mapped twice. Keep one line.")
+    return mapping
+
+
+def _strip_punctuation(word: str) -> list[str]:
+    """Dashes and slashes split a word. Inner apostrophes, 3.5 and tags such as [noise] stay."""
+    if word[0] + word[-1] in ("<>", "[]"):
+        return [word]
+    word = word.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    kept = []
+    for before, char, after in zip(f" {word}", word, f"{word[1:]} ", strict=False):
+        category = unicodedata.category(char)
+        joins_letters = char == "'" and before.isalnum() and after.isalnum()
+        if category[0] != "P" or joins_letters or (char in ".:" and (before + after).isdigit()):
+            kept.append(char)
+        elif category == "Pd" or char == "/":
+            kept.append(" ")
+    return split_words("".join(kept))

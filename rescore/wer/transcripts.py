@@ -1,0 +1,146 @@
+"""Reading transcripts: Kaldi text, sclite's trn, and plain lines.
+
+Files may have millions of lines, so they are parsed in blocks and ids stay bytes until needed.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from lm.corpus import Corpus
+from lm.errors import InputError
+from lm.files import StrPath, clean_text, read_bytes, split_words
+from lm.index import Index, intern
+from lm.jobs import parallel, progress
+from lm.ragged import Ragged
+from lm.table import Table, decode_spans, read_blocks
+from rescore.data import Text, find_table
+
+Format: TypeAlias = Literal["kaldi", "trn", "lines"]
+Sentences: TypeAlias = Text | Sequence[str]
+
+_TRN_ROW = re.compile(r"(.*)\(\s*([^()\s]+)\s*\)\s*")
+_OTHER_FORMATS = "If lines do not start with ids, pass --format lines or --format trn."
+
+
+@dataclass(frozen=True)
+class Transcripts:
+    text: Corpus
+    keys: np.ndarray  # The fingerprint of each id.
+    spellings: Ragged  # Each id's bytes, and one more.
+    format: Format
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return _decode(self.spellings)
+
+    def take(self, rows: np.ndarray) -> "Transcripts":
+        spellings = self.spellings.take(rows)
+        return Transcripts(self.text.take(rows), self.keys[rows], spellings, self.format)
+
+    def find(self, others: "Transcripts") -> np.ndarray:
+        """Our row for each of their ids, or -1."""
+        if np.array_equal(self.keys, others.keys):
+            return np.arange(len(self.keys))
+        return Index.of(self.keys).find(others.keys).astype(np.int64)
+
+
+def read_transcripts(given: Sentences, format: Format | None = None) -> Transcripts:
+    """Read a file, a data directory, a corpus or a list of sentences.
+
+    With no `format`, a file is trn if it is named so, and otherwise Kaldi text.
+    """
+    if isinstance(given, Sequence) and not isinstance(given, str):
+        given = Corpus.of(given)
+    if isinstance(given, Corpus):
+        names = given.ids or [str(line + 1) for line in range(len(given))]
+        table = Table.parse("\n".join(names).encode(), given.source)
+        if not len(table) == len(table.codes) == len(given):
+            raise InputError(f"{given.source}: each utterance id must be one word.")
+        spellings = _spellings(table, table.keys)
+        kind: Format = "kaldi" if given.ids else "lines"
+        return Transcripts(replace(given, ids=None), table.codes, spellings, kind)
+    path = find_table(given, "text") or Path(given, "text") if Path(given).is_dir() else given
+    kind = format or ("trn" if ".trn" in Path(path).suffixes else "kaldi")
+    blocks = _kaldi_blocks(path, format) if kind == "kaldi" else iter([_as_kaldi(path, kind)])
+    parts = list(progress(parallel(_parse, blocks), "reading")) or [_parse((b"", path, 1))]
+    codes, words, rows, keys, ids, lines = zip(*parts, strict=True)
+
+    numbers, firsts = intern(np.concatenate(codes))
+    renumbered = Ragged.from_lengths(numbers, [len(part) for part in codes])
+    sentences = Ragged.from_lengths(
+        np.empty(sum(len(part.values) for part in rows), np.int32),
+        np.concatenate([part.lengths for part in rows]),
+    )
+    targets = Ragged.from_lengths(sentences.values, [len(part.values) for part in rows])
+    for i, part in enumerate(rows):
+        renumbered[i].take(part.values, out=targets[i], mode="clip")
+    text = Corpus(_decode(Ragged.concatenate(words).take(firsts)), sentences, source=str(path))
+    found = Transcripts(text, np.concatenate(keys), Ragged.concatenate(ids), kind)
+    if not np.diff(np.sort(found.keys)).all():
+        names_only = Table.parse("\n".join(found.ids).encode(), path)
+        replace(names_only, lines=np.concatenate(lines)).require_distinct_keys(
+            f"Keep one of the two. {_OTHER_FORMATS * (kind == 'kaldi')}".strip()
+        )
+    return found
+
+
+def _parse(
+    block: tuple[bytes, StrPath, int],
+) -> tuple[np.ndarray, Ragged, Ragged, np.ndarray, Ragged, np.ndarray]:
+    """Distinct words (codes and bytes), the sentences over them, ids (the same), line numbers."""
+    table = Table.parse(*block)
+    codes = Ragged.from_spans(table.codes, table.keys + 1, table.widths - 1)
+    numbers, firsts = intern(codes.values)
+    words = _spellings(table, firsts + np.searchsorted(codes.offsets, firsts, "right"))
+    ids = table.codes[table.keys], _spellings(table, table.keys)
+    return codes.values[firsts], words, Ragged(numbers, codes.offsets), *ids, table.lines
+
+
+def _spellings(table: Table, fields: np.ndarray) -> Ragged:
+    starts, lengths = table.spans(fields)
+    return Ragged.from_spans(table.data, starts, lengths + 1)
+
+
+def _decode(spellings: Ragged) -> list[str]:
+    return decode_spans(spellings.values, spellings.offsets[:-1], spellings.lengths - 1)
+
+
+def _kaldi_blocks(path: StrPath, format: Format | None) -> Iterator[tuple[bytes, StrPath, int]]:
+    for block, _, line in read_blocks(path):
+        if line == 1 and not format:
+            rows = [row for row in block[:4096].splitlines()[:20] if row.strip()]
+            if rows and all(re.search(rb"\(\S*\d\S*\)\s*$", row) for row in rows):
+                raise InputError(
+                    f"{path}:1: lines end with an id in brackets, as in trn files. Pass "
+                    "--format trn, or --format kaldi if these are words."
+                )
+        yield block, path, line
+
+
+def _as_kaldi(path: StrPath, format: Format) -> tuple[bytes, StrPath, int]:
+    """The same lines, each starting with its id. A plain line's id is its number."""
+    lines = clean_text(read_bytes(path), path).decode().removesuffix("\n").split("\n")
+    if format == "lines":
+        firsts = [word for line in lines[:100] for word in split_words(line)[:1]]
+        if len(set(firsts)) == len(firsts) > 1 and all(re.search(r"\D\d", x) for x in firsts):
+            raise InputError(
+                f"{path}:1: {firsts[0]!r} looks like an utterance id. Leave out --format lines."
+            )
+        return "\n".join(f"{n} {line}" for n, line in enumerate(lines, 1)).encode(), path, 1
+    for i, line in enumerate(lines):
+        if line.startswith(";;") or not line.strip():
+            lines[i] = ""
+        elif row := _TRN_ROW.fullmatch(line):
+            lines[i] = f"{row[2]} {row[1]}"
+        else:
+            raise InputError(
+                f"{path}:{i + 1}: a trn line must end with its id, as in 'some words (ann-01)'. "
+                "Add it, or pass another --format."
+            )
+    return "\n".join(lines).encode(), path, 1
