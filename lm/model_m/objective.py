@@ -11,8 +11,11 @@ from typing import Self
 import numpy as np
 
 from lm.index import ABSENT, intern
-from lm.kernel import kernel
+from lm.kernel import inline, kernel, simd_kernel
+from lm.model_m.rows import fill_rows
 from lm.ragged import Ragged
+
+_FULL_SHARE = 1 / 4
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Likelihood:
     sizes: np.ndarray  # how many outcomes are on offer there,
     columns: np.ndarray  # the column of keys where it was first met,
     features: Ragged  # and the outcomes seen there, each of which has a weight.
-    observed: np.ndarray  # The count of each feature.
+    observed: np.ndarray  # The count of each feature; 0 for those that only fill a row.
     nodes: np.ndarray  # The tree, depth first, as rows of (depth, context, count of events).
     shape: tuple[int, int]  # The most contexts, and the most outcomes, of any event.
 
@@ -45,7 +48,10 @@ class Likelihood:
         seen = csr_array((np.repeat(counts, depths), cells), shape=(len(old), sizes.max()))
         features = Ragged(seen.indices.astype(np.uint32), seen.indptr.astype(np.int64))
         contexts = distinct[old], sizes[order[firsts // width]], firsts % width
-        return cls(*contexts, features, seen.data, _tree(paths, counts), (width, seen.shape[1]))
+        features, places = fill_rows(features, contexts[1], _FULL_SHARE)
+        observed = np.zeros(len(features.values))
+        observed[places] = seen.data
+        return cls(*contexts, features, observed, _tree(paths, counts), (width, seen.shape[1]))
 
     def __call__(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
         """-log likelihood, and each feature's expected count."""
@@ -109,7 +115,25 @@ def _tree(paths: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return nodes[:size]
 
 
-@kernel
+@inline
+def _enter(y: int, depth: int, gain: float, scores: np.ndarray, above: np.ndarray) -> float:
+    """Apply a weight. Returns what it adds to the normaliser."""
+    above[depth, y] = score = scores[y]
+    scores[y] = score * gain
+    return score * gain - score
+
+
+@inline
+def _leave(
+    y: int, depth: int, mass: float, scores: np.ndarray, changes: np.ndarray, above: np.ndarray
+) -> float:
+    """Undo a weight. Returns its expected count, plus `changes[y]` as it was on entering."""
+    score, change, restored = scores[y], changes[y], above[depth, y]
+    scores[y], changes[y] = restored, change + (score - restored) * mass
+    return score * mass + change
+
+
+@simd_kernel
 def _expect(
     nodes: np.ndarray,
     sizes: np.ndarray,
@@ -135,23 +159,28 @@ def _expect(
         while top > depth:
             top -= 1
             mass, context = masses[top], contexts[top]
-            for feature in range(offsets[context], offsets[context + 1]):
-                y = outcomes[feature]
-                expected[feature] += scores[y] * mass + changes[y]
-                changes[y] += (scores[y] - above[top, y]) * mass
-                scores[y] = above[top, y]
+            start, stop = offsets[context], offsets[context + 1]
+            if stop - start == sizes[context]:
+                for y in range(stop - start):
+                    expected[start + y] += _leave(y, top, mass, scores, changes, above)
+            else:
+                for i in range(start, stop):
+                    expected[i] += _leave(outcomes[i], top, mass, scores, changes, above)
             if top:
                 masses[top - 1] += mass
         if node == len(nodes):
             break
         context, count = nodes[node, 1], nodes[node, 2]
         normaliser = normalisers[top - 1] if top else float(sizes[context])
-        for feature in range(offsets[context], offsets[context + 1]):
-            y = outcomes[feature]
-            expected[feature] -= changes[y]
-            above[top, y] = scores[y]
-            scores[y] *= gains[feature]
-            normaliser += scores[y] - above[top, y]
+        start, stop = offsets[context], offsets[context + 1]
+        if stop - start == sizes[context]:
+            for y in range(stop - start):
+                expected[start + y] -= changes[y]
+                normaliser += _enter(y, top, gains[start + y], scores, above)
+        else:
+            for i in range(start, stop):
+                expected[i] -= changes[outcomes[i]]
+                normaliser += _enter(outcomes[i], top, gains[i], scores, above)
         contexts[top], normalisers[top], masses[top] = context, normaliser, count / normaliser
         if count:
             cost += count * np.log(normaliser)

@@ -193,7 +193,8 @@ def _solve(
         gradient -= likelihood.observed
         return cost + 0.5 * float(np.einsum("i,i", pull, weights)), gradient
 
-    scales = (1 / (likelihood.observed + l2)).astype(np.float32)
+    # A scale of 0 holds a weight at 0.
+    scales = ((likelihood.observed > 0) / (likelihood.observed + l2)).astype(np.float32)
     weights, objective = owlqn.minimise(smooth, l1, scales, tolerance)
     contexts = likelihood.keys, likelihood.sizes, likelihood.features
     return _Solution(*contexts, weights, likelihood(weights)[0], objective)
