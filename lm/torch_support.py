@@ -1,6 +1,8 @@
 """What every neural part needs. Import torch from here, and late: the core install has none."""
 
+import ctypes
 import importlib
+import platform
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -31,6 +33,13 @@ else:
     torch = import_extra("torch")
 
 _global_generator = threading.RLock()
+
+if platform.libc_ver()[0] == "glibc":
+    # torch frees and takes back the same large blocks at every step. Left alone, glibc returns them
+    # to the kernel each time, and the page faults can take as long as the arithmetic.
+    _M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3
+    ctypes.CDLL(None).mallopt(_M_TOP_PAD, 256 << 20)
+    ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
 
 
 def device() -> torch.device:
