@@ -1,15 +1,32 @@
 """Class files, as people type them and spreadsheets save them."""
 
 import csv
+import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import pairwise
+from typing import TypeAlias
 
+import numpy as np
+
+from classing.spans import Spans
+from lm.corpus import MARKERS, Corpus, Labels
 from lm.errors import InputError
 from lm.files import StrPath, read_text, split_words, write_text
+from lm.ragged import offsets_of
+from lm.soft import Labelled
+from lm.vocab import EOS, SPECIAL, UNK
 
+Classes: TypeAlias = Mapping[str, str] | Labelled  # Hard or soft.
+Row: TypeAlias = tuple[int, list[str]]
+
+# A file of soft classes starts so. It has the text, a member to a row, with _END after each
+# sentence; then the class of <unk>, and the lists.
+_SOFT, _END = ["<s>", "soft classes"], [SPECIAL[EOS], "end"]
 _HEADINGS = {"word", "words", "class", "classes", "cluster", "phrase", "member", "entity", "type"}
 
 
-def read_rows(path: StrPath) -> Iterator[tuple[int, list[str]]]:
+def read_rows(path: StrPath) -> Iterator[Row]:
     """Each row's line number and cells, less blank rows, comments and a header.
 
     Cells are separated by tabs, or else by commas or semicolons, or else by the first space. A
@@ -35,15 +52,50 @@ def read_rows(path: StrPath) -> Iterator[tuple[int, list[str]]]:
         else:
             cells = " ".join(split_words(line)).split(" ", 1)
         cells = [" ".join(words) for words in map(split_words, cells) if words]
-        if cells and (i or not {cell.lower() for cell in cells} <= _HEADINGS):
+        if cells and (i or not _is_header(cells)):
             yield number, cells
 
 
 def read_classes(path: StrPath) -> dict[str, str]:
     """Read hard classes from "word<TAB>class" rows."""
+    classes = load_classes(path)
+    if isinstance(classes, Labelled):
+        raise InputError(f"{path}: holds soft classes, and hard ones are needed here.")
+    return dict(classes)
+
+
+def load_classes(classes: StrPath | Classes) -> Classes:
+    """Hard or soft classes, or a file of either."""
+    if not isinstance(classes, str | os.PathLike):
+        return classes
+    rows = list(read_rows(classes))
+    return _soft(rows[1:], classes) if rows and rows[0][1] == _SOFT else _hard(rows, classes)
+
+
+def write_classes(classes: Classes, path: StrPath) -> None:
+    if isinstance(classes, Labelled):
+        spans = Spans.of_labelled(classes)
+        running = [[phrase, name] for name, phrase in spans.phrases(classes.text)]
+        bounds = np.searchsorted(spans.starts, classes.text.sentences.offsets).tolist()
+        rows = [_SOFT]
+        for start, stop in pairwise(bounds):
+            rows += [*running[start:stop], _END]
+        rows += [[SPECIAL[UNK], classes.unknown], *([p, name] for name, p in classes.members)]
+    else:
+        rows = [list(row) for row in classes.items()]
+        if rows and _is_header(rows[0]):  # Or it would be skipped on reading.
+            rows.insert(0, ["word", "class"])
+    write_text(path, "".join(f"{member}\t{name}\n" for member, name in rows))
+
+
+def _is_header(cells: list[str]) -> bool:
+    return {cell.lower() for cell in cells} <= _HEADINGS
+
+
+def _hard(rows: list[Row], path: StrPath) -> dict[str, str]:
     classes: dict[str, str] = {}
     lines: dict[str, int] = {}
-    for line, cells in read_rows(path):
+    for line, cells in rows:
         if len(cells) != 2 or " " in cells[0]:
             raise InputError(f"{path}:{line}: expected one word, a tab and the word's class.")
         word, name = cells
@@ -59,5 +111,22 @@ def read_classes(path: StrPath) -> dict[str, str]:
     return classes
 
 
-def write_classes(classes: Mapping[str, str], path: StrPath) -> None:
-    write_text(path, "".join(f"{word}\t{name}\n" for word, name in classes.items()))
+def _soft(rows: list[Row], path: StrPath) -> Labelled:
+    sentences: list[str] = []
+    running: list[tuple[str, str]] = []
+    pending: list[tuple[str, str]] = []
+    for line, cells in rows:
+        if cells == _END:
+            sentences.append(" ".join(phrase for _, phrase in pending))
+            running += pending
+            pending = []
+        elif len(cells) == 2 and set(MARKERS).isdisjoint(cells[0].split(" ")):
+            pending.append((cells[1], cells[0]))
+        else:
+            raise InputError(f"{path}:{line}: expected a word or phrase, a tab and its class.")
+    if not running or not pending or pending[0][1] != SPECIAL[UNK]:
+        raise InputError(f"{path}: these soft classes are cut short. Make them again.")
+    offsets = offsets_of([phrase.count(" ") + 1 for _, phrase in running])
+    spans = Spans(offsets[:-1], np.diff(offsets), Labels.of(name for name, _ in running))
+    text = replace(Corpus.of(sentences), source=str(path))
+    return spans.label(text, pending[0][0], pending[1:])

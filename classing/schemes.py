@@ -32,24 +32,29 @@ class Scheme:
     seed: int | None = None
     hold_fixed: bool = True  # Cluster only the rest, beside the classes of the other layers.
 
+    @property
+    def has_phrases(self) -> bool:
+        """Whether a member has several words, which only soft classes keep together."""
+        annotated = self.entities is not None and (self.entities.lengths > 1).any()
+        return bool(annotated) or any(" " in phrase for _, phrase in self._members())
+
     def hard(self, vocab: Vocabulary | None = None) -> dict[str, str]:
-        """A class for each word of the text, the lists and `vocab`, and for `<unk>`."""
+        """A class for each word of the text; with lists, for theirs, `vocab`'s and `<unk>` too."""
         classes: dict[str, str] = {}
         for layer in self._layers():
             classes = layer.hard_classes(self.text) | classes
         if self.pos is None:
             classes = self._class_the_rest(classes) | classes
+        if not (self.lists or self.entities):
+            return classes  # The trainer's own rule then serves for unseen words.
         unknown = next((classes[word] for word in classes if is_unknown(word)), None)
         unknown = unknown or self._unknown_class(Spans.of_words(self._labels(classes)))
         for name, phrase in self._members():
             for word in phrase.split(" "):
                 classes.setdefault(word, name)
-        if self.lists or self.entities:  # Or else the trainer finds these a class as well.
-            classed = Vocabulary.of(classes)
-            words = vocab.words if vocab else []
-            unclassed = [words[i] for i in np.flatnonzero(classed.missing(words))]
-            classes = classes | dict.fromkeys([SPECIAL[UNK], *unclassed], unknown)
-        return classes
+        words = vocab.words if vocab else []
+        unclassed = [words[i] for i in np.flatnonzero(Vocabulary.of(classes).missing(words))]
+        return classes | dict.fromkeys([SPECIAL[UNK], *unclassed], unknown)
 
     def soft(self) -> Labelled:
         """The text with each word's class where it stands, and phrases as single members."""
@@ -62,10 +67,7 @@ class Scheme:
             spans = spans.over(
                 Spans.of_words(self._labels(self._class_the_rest(held) | held)), text
             )
-        continues = np.ones(len(text.sentences.values), bool)
-        continues[spans.starts] = False
-        classes = Labels(spans.classes.names, spans.word_classes(text))
-        return Labelled(text, classes, continues, self._unknown_class(spans), self._members())
+        return spans.label(text, self._unknown_class(spans), self._members())
 
     def _layers(self) -> list[Spans]:
         self.text.require_words()
@@ -89,7 +91,7 @@ class Scheme:
             fixed = held if self.hold_fixed else None
             rest = cluster(self.text, self.num, self.method, seed=self.seed, fixed=fixed)
         elif self.rest in get_args(Rest):
-            rest = {word: word if self.rest == "own" else "word" for word in used}
+            rest = {word: word if self.rest == "own" else "other" for word in used}
         else:
             raise InputError(f"{self.rest!r} is not a rule for the rest: use cluster, own or one.")
         taken = {*held.values(), *(name for name, _ in self._members())}

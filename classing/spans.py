@@ -8,6 +8,7 @@ import numpy as np
 
 from lm.corpus import Corpus, Labels
 from lm.ragged import Ragged, offsets_of
+from lm.soft import Labelled
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,12 @@ class Spans:
     def of_words(cls, classes: Labels) -> Self:
         """From a class for every word of the text."""
         return cls(np.arange(len(classes.ids)), np.ones(len(classes.ids), np.int64), classes)
+
+    @classmethod
+    def of_labelled(cls, labelled: Labelled) -> Self:
+        starts = np.flatnonzero(~labelled.continues)
+        lengths = np.diff(starts, append=len(labelled.continues))
+        return cls(starts, lengths, labelled.classes.take(starts))
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -56,6 +63,13 @@ class Spans:
         ids = names.ids[np.r_[self.classes.ids, len(self.classes.names) + others.classes.ids]]
         starts, lengths = np.r_[self.starts, others.starts], np.r_[self.lengths, others.lengths]
         return Spans(starts, lengths, Labels(names.names, ids)).take(np.argsort(starts))
+
+    def label(self, corpus: Corpus, unknown: str, members: list[tuple[str, str]]) -> Labelled:
+        """Training text for soft classes, from spans that cover every word."""
+        continues = np.ones(len(corpus.sentences.values), bool)
+        continues[self.starts] = False
+        classes = Labels(self.classes.names, self.word_classes(corpus))
+        return Labelled(corpus, classes, continues, unknown, members)
 
     def phrases(self, corpus: Corpus) -> list[tuple[str, str]]:
         """Each span's class and words."""

@@ -1,27 +1,26 @@
-"""From text to classes and language models."""
+"""From text to language models."""
 
-from collections.abc import Mapping
-from typing import Literal, TypeAlias
+from dataclasses import replace
+from typing import Any, Literal, TypeAlias, get_args
 
-from classing.cluster import Method, cluster
-from classing.files import read_classes
+import numpy as np
+
+from classing.files import Classes, load_classes
+from lm.class_lm import train_class_lm
+from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.files import StrPath
 from lm.kneser_ney import train_kneser_ney
 from lm.model import LanguageModel, check_order
-from lm.model_m import Regulariser, train_model_m
+from lm.model_m import Regulariser, Templates, train_model_m
 from lm.model_m.train import TOLERANCE
+from lm.soft import Labelled, train_soft
 from lm.vocab import Vocabulary
+from rescore.classes import Classing
+from rescore.classes import make_classes as make_classes
 from rescore.data import Text, read_corpus
 
-ModelType: TypeAlias = Literal["model-m", "kn"]
-
-
-def make_classes(
-    text: Text, num: int | None = None, method: Method = "auto", ids: bool | None = None
-) -> dict[str, str]:
-    """Cluster the words of `text` into `num` classes."""
-    return cluster(read_corpus(text, ids), num, method)
+ModelType: TypeAlias = Literal["model-m", "kn", "class-lm", "mixture", "lstm"]
 
 
 def train_model(
@@ -29,32 +28,111 @@ def train_model(
     type: ModelType = "model-m",
     order: int = 4,
     *,
-    classes: StrPath | Mapping[str, str] | None = None,
+    classes: StrPath | Classes | None = None,
     vocab: StrPath | Vocabulary | None = None,
     ids: bool | None = None,
+    dev: Text | None = None,
+    states: bool = False,
+    viterbi: bool = False,
     l1: float = Regulariser.l1,
     variance: float = Regulariser.variance,
     tolerance: float = TOLERANCE,
+    **options: Any,
 ) -> LanguageModel:
-    """Train a model. Model M clusters the text itself unless it is given `classes`.
+    """Train a model. One that needs `classes` and has none makes them, by `Classing`'s `options`.
 
-    With a fixed `vocab`, every other word of the text is trained as `<unk>`.
+    With a fixed `vocab`, every other word of the text is trained as `<unk>`. `dev` is held-out text
+    for a mixture or an LSTM. Model M reads the dialog state if `states` is set; its classes are
+    soft by default where a listed member has several words.
     """
     check_order(order)
-    corpus = read_corpus(text, ids)
+    classing, regulariser = Classing(**options), Regulariser(l1, variance)
+    tuned = states or viterbi or regulariser != Regulariser()
+    _check_options(type, classing, classes is not None, dev is not None, tuned)
     if vocab is not None and not isinstance(vocab, Vocabulary):
         vocab = Vocabulary.read(vocab)
+    held_out = None if dev is None else read_corpus(dev, ids)
     if type == "kn":
-        if classes is not None:
-            raise InputError("A Kneser-Ney model has no classes. Leave out --classes.")
-        return train_kneser_ney(corpus, order, vocab)
-    if type != "model-m":
-        raise InputError(f"{type!r} is not a type of model.")
-    if classes is None:
-        classes = cluster(vocab.restrict(corpus) if vocab else corpus)
-    elif not isinstance(classes, Mapping):
-        classes = read_classes(classes)
-    regulariser = Regulariser(l1, variance)
+        return train_kneser_ney(read_corpus(text, ids), order, vocab)
+    if type == "mixture":
+        from rescore.mixing import train_mixture
+
+        return train_mixture(
+            read_corpus(text, ids),
+            order=order,
+            vocab=vocab,
+            held_out=held_out,
+            predefined=classing.predefined,
+        )
+    if classes is None and (type != "lstm" or classing != Classing()):
+        scheme = classing.scheme(text, ids, vocab)
+        soft = classing.is_soft(default=type == "model-m" and scheme.has_phrases)
+        corpus, classes = scheme.text, scheme.soft() if soft else scheme.hard(vocab)
+    else:
+        corpus = read_corpus(text, ids)
+    made = None if classes is None else load_classes(classes)
+    if isinstance(made, Labelled):
+        if type != "model-m":
+            raise InputError(f"Only Model M can have soft classes, not --type {type}.")
+        return train_soft(
+            _labelling_of(corpus, made),
+            _templates(order, corpus, states),
+            vocab,
+            viterbi=viterbi,
+            regulariser=regulariser,
+            tolerance=tolerance,
+        )
+    if viterbi:
+        raise InputError("--viterbi is for soft classes, and these are hard. Leave it out.")
+    if type == "lstm" or made is None:
+        from lm.lstm import train_lstm
+
+        return train_lstm(corpus, vocab=vocab, classes=made, held_out=held_out)
+    if type == "class-lm":
+        return train_class_lm(corpus, made, order, vocab)
+    templates = _templates(order, corpus, states)
     return train_model_m(
-        corpus, classes, order, vocab, regulariser=regulariser, tolerance=tolerance
+        corpus, made, templates, vocab, regulariser=regulariser, tolerance=tolerance
     )
+
+
+def with_states(templates: Templates) -> Templates:
+    """Also read the dialog state: alone, with the last class, and with the last word."""
+    return Templates(
+        [*templates.class_factor, "s", "s c1", "s w1"], [*templates.word_factor, "s", "s w1"]
+    )
+
+
+def _templates(order: int, corpus: Corpus, states: bool) -> Templates:
+    if states and not corpus.states:
+        raise InputError(
+            f"{corpus.source}: has no dialog states. Give a data directory that has utt2state."
+        )
+    return with_states(Templates.ngrams(order)) if states else Templates.ngrams(order)
+
+
+def _labelling_of(corpus: Corpus, labelled: Labelled) -> Labelled:
+    """Soft classes that were saved, on the text that they must have been made for."""
+    ours, theirs = (Vocabulary.of(corpus.words).encode(x) for x in (corpus, labelled.text))
+    if not (np.array_equal(ours.offsets, theirs.offsets) and (ours.values == theirs.values).all()):
+        raise InputError(
+            f"{labelled.text.source}: these soft classes label another text than {corpus.source}. "
+            "Make them again for this one."
+        )
+    return replace(labelled, text=corpus)
+
+
+def _check_options(type: str, classing: Classing, given: bool, dev: bool, tuned: bool) -> None:
+    """No option is silently ignored."""
+    if type not in get_args(ModelType):
+        raise InputError(f"{type!r} is not a type of model: use {', '.join(get_args(ModelType))}.")
+    if type == "kn" and (given or classing != Classing()):
+        raise InputError("A Kneser-Ney model has no classes. Leave out --classes and the like.")
+    if type == "mixture" and (given or classing != Classing(predefined=classing.predefined)):
+        raise InputError("A mixture makes its own classes. It takes only --predefined.")
+    if given and classing != Classing():
+        raise InputError("Give either --classes or the options that make classes, not both.")
+    if dev and type not in ("mixture", "lstm"):
+        raise InputError("Only --type mixture and lstm use held-out text. Leave out --dev.")
+    if tuned and type != "model-m":
+        raise InputError("--states, --viterbi, --l1 and --variance are for --type model-m only.")

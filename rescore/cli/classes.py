@@ -1,40 +1,131 @@
-"""Commands that make word classes."""
+"""Commands that make word classes and look at them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-import rescore
 from rescore.cli import options
+
+_CLASSING = [
+    click.option(
+        "--num", type=click.IntRange(1), help="Automatic classes.  [default: by the vocabulary]"
+    ),
+    click.option(
+        "--method",
+        type=click.Choice(["auto", "brown", "exchange"]),
+        default="auto",
+        help="Merging then exchange, or exchange alone; auto merges small vocabularies.",
+    ),
+    click.option("--seed", type=click.IntRange(0), help="Start exchange from random classes."),
+    click.option("--predefined", type=click.Path(), help='Lists, as "class<TAB>phrase" rows.'),
+    click.option(
+        "--annotated", is_flag=True, help="Take lists from TEXT's slots, or its word=TAG tags."
+    ),
+    click.option(
+        "--semantic-tags", is_flag=True, help="Class unlisted words by their slot or [concept]."
+    ),
+    click.option(
+        "--pos",
+        type=click.Choice(["hard", "soft"]),
+        help="Class the rest by part of speech: the commonest, or that in context.",
+    ),
+    click.option("--tagger", type=click.Path(), help="From rescore tagger.  [default: English]"),
+    click.option(
+        "--rest",
+        type=click.Choice(["cluster", "own", "one"]),
+        default="cluster",
+        help="The words left over are clustered, get a class each, or share one.",
+    ),
+    click.option(
+        "--hold-fixed/--cluster-all",
+        default=True,
+        help="Cluster the rest beside the listed classes, or cluster all and then move the listed.",
+    ),
+    click.option(
+        "--soft/--hard",
+        default=None,
+        help="Class each word where it stands, keeping phrases whole; or give a word one class.",
+    ),
+]
+
+
+def classing_options(command: Callable) -> Callable:
+    """The fields of `rescore.classes.Classing`."""
+    for option in reversed(_CLASSING):
+        command = option(command)
+    return command
 
 
 @click.command()
 @click.argument("text", type=click.Path())
 @click.argument("out", type=click.Path())
-@click.option("--num", type=click.IntRange(1), help="How many.  [default: by the vocabulary]")
-@click.option(
-    "--method",
-    type=click.Choice(["auto", "brown", "exchange"]),
-    default="auto",
-    help="Merging then exchange, or exchange alone; auto merges small vocabularies.",
-)
+@classing_options
 @options.ids
 @options.jobs
 def classes(text: str, out: str, ids: bool | None, **settings: Any) -> None:
     """Put the words of TEXT into classes, as "word<TAB>class" rows in OUT.
 
+    Soft classes have a row for each word or phrase of TEXT, in order.
+
     \b
     Example:
-      rescore classes data/train classes.txt --num 150
+      rescore classes data/train classes.txt --predefined lists.txt --num 150
     """
     from classing.bigrams import mutual_information
     from classing.files import write_classes
+    from classing.summary import Summary
+    from rescore.classes import Classing
 
-    corpus = rescore.read_corpus(text, ids)
-    made = rescore.make_classes(corpus, **settings)
+    classing = Classing(**settings)
+    scheme = classing.scheme(text, ids)
+    made = scheme.soft() if classing.is_soft() else scheme.hard()
     write_classes(made, out)
-    bits = mutual_information(corpus, made)
-    click.echo(f"{len(set(made.values()))} classes, mutual information {bits:.4f} bits", err=True)
+    if isinstance(made, dict):  # Quicker than a summary, on a large text.
+        count, bits = len(set(made.values())), mutual_information(scheme.text, made)
+        click.echo(f"{count} classes, mutual information {bits:.4f} bits", err=True)
+    else:
+        click.echo(Summary.of(made, scheme.text), err=True)
 
 
-COMMANDS: list[click.Command] = [classes]
+@click.command("show-classes")
+@click.argument("classes", type=click.Path())
+@click.argument("text", type=click.Path())
+@click.option("--members", type=click.IntRange(1), default=8, help="How many to list a class.")
+@options.ids
+@options.jobs
+def show_classes(members: int, **params: Any) -> None:
+    """Print each class's size, count, share of the mutual information and members in TEXT.
+
+    \b
+    Example:
+      rescore show-classes classes.txt data/train
+    """
+    from rescore.classes import summarise_classes
+
+    click.echo(summarise_classes(**params).table(members))
+
+
+@click.command()
+@click.argument("conllu", type=click.Path())
+@click.argument("out", metavar="TAGGER", type=click.Path())
+@click.option("--xpos", is_flag=True, help="Learn the treebank's own tags, not the universal ones.")
+@click.option("--passes", type=click.IntRange(1, 100), default=5)
+@click.option("--test", type=click.Path(), help="Print the accuracy on this CoNLL-U file.")
+@options.jobs
+def tagger(out: str, **params: Any) -> None:
+    """Train a part-of-speech tagger for --tagger, on a treebank in any language.
+
+    \b
+    Example:
+      rescore tagger de_gsd-ud-train.conllu exp/tagger --test de_gsd-ud-dev.conllu
+    """
+    from rescore.classes import train_tagger
+
+    trained, accuracy = train_tagger(**params)
+    trained.save(out)
+    if accuracy is not None:
+        click.echo(f"accuracy {accuracy:.2f}", err=out == "-")
+
+
+COMMANDS: list[click.Command] = [classes, show_classes, tagger]

@@ -6,14 +6,21 @@ import click
 
 import rescore
 from rescore.cli import options
+from rescore.cli.classes import classing_options
 
 
 @click.command()
 @click.argument("text", type=click.Path())
 @click.argument("model", type=click.Path())
-@click.option("--type", type=click.Choice(["model-m", "kn"]), default="model-m")
+@click.option(
+    "--type", type=click.Choice(["model-m", "kn", "class-lm", "mixture", "lstm"]), default="model-m"
+)
 @click.option("--order", default=4)
-@click.option("--classes", type=click.Path(), help="Word classes.  [default: cluster TEXT]")
+@click.option("--classes", type=click.Path(), help="Word classes.  [default: made as below]")
+@classing_options
+@click.option("--viterbi", is_flag=True, help="Score soft classes by the best path, not the sum.")
+@click.option("--states", is_flag=True, help="Condition Model M on the dialog state in utt2state.")
+@click.option("--dev", type=click.Path(), help="Held-out text, for a mixture or an LSTM.")
 @click.option("--vocab", type=click.Path(), help="A fixed vocabulary: a word list or words.txt.")
 @click.option("--l1", default=0.5, help="Model M's penalty on the size of weights.")
 @click.option("--variance", default=6.0, help="Of Model M's Gaussian prior.")
@@ -28,11 +35,12 @@ from rescore.cli import options
 def train(text: str, model: str, **settings: Any) -> None:
     """Train a language model on TEXT.
 
-    A Kneser-Ney MODEL whose name ends in .arpa or .arpa.gz is written as ARPA.
+    A Kneser-Ney MODEL whose name ends in .arpa or .arpa.gz is written as ARPA. Model M's classes
+    are soft by default where a listed member has several words.
 
     \b
     Example:
-      rescore train data/train exp/model --order 4
+      rescore train data/train exp/model --order 4 --predefined lists.txt
     """
     from lm.load import names_arpa
 
