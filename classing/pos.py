@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from string import ascii_lowercase
 from typing import Any, Self
 
@@ -71,8 +72,8 @@ class Tagger(store.Stored, kind="tagger"):
             if not self.treebank:
                 return [tag for _, tag in perceptron.tag(words)]
             parts = [_CLITIC.split(word) for word in words]
-            tagged = iter(perceptron.tag([part for word in parts for part in word] + ["."]))
-            return [[next(tagged) for _ in word][0][1] for word in parts]
+            tagged = perceptron.tag([part for word in parts for part in word] + ["."])
+            return [tagged[start][1] for start in accumulate(map(len, parts), initial=0)][:-1]
 
         recase = str if self.cased else str.lower
         return [t for words in progress(sentences, "tagging") for t in tag_one(*map(recase, words))]

@@ -16,6 +16,8 @@ from lm.vocab import SPECIAL, UNK, Vocabulary, is_unknown
 
 Rest: TypeAlias = Literal["cluster", "own", "one"]
 
+RARE_TAG = 0.05  # As a share of a word's occurrences.
+
 
 @dataclass(frozen=True)
 class Scheme:
@@ -34,9 +36,8 @@ class Scheme:
 
     @property
     def has_phrases(self) -> bool:
-        """Whether a member has several words, which only soft classes keep together."""
-        annotated = self.entities is not None and (self.entities.lengths > 1).any()
-        return bool(annotated) or any(" " in phrase for _, phrase in self._members())
+        """Whether a listed member has several words, which only soft classes keep together."""
+        return any(" " in phrase for _, phrase in self._members())
 
     def hard(self, vocab: Vocabulary | None = None) -> dict[str, str]:
         """A class for each word of the text; with lists, for theirs, `vocab`'s and `<unk>` too."""
@@ -60,7 +61,7 @@ class Scheme:
         """The text with each word's class where it stands, and phrases as single members."""
         text, spans = self.text, Spans.of([])
         for layer in self._layers():
-            spans = spans.over(layer, text)
+            spans = spans.over(_steady(layer, text) if layer is self.pos else layer, text)
         if self.pos is None:
             free = {text.words[w] for w in set(text.sentences.values[spans.word_classes(text) < 0])}
             held = {w: c for w, c in spans.hard_classes(text).items() if w not in free}
@@ -116,3 +117,12 @@ class Scheme:
             is_open[:] = True
         counts = self.text.word_counts()[self.text.sentences.values[is_open]]
         return names[np.bincount(ids[is_open][counts == counts.min()]).argmax()]
+
+
+def _steady(tags: Spans, text: Corpus) -> Spans:
+    """Replace a word's rare tags by its commonest: most are mistakes, and each slows scoring."""
+    words, names = text.sentences.values, tags.classes.names
+    counts = np.zeros((len(text.words), len(names)), np.int32)
+    np.add.at(counts, (words, tags.classes.ids), 1)
+    rare = counts[words, tags.classes.ids] < RARE_TAG * counts.sum(1)[words]
+    return Spans.of_words(Labels(names, np.where(rare, counts.argmax(1)[words], tags.classes.ids)))
