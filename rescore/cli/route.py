@@ -1,5 +1,165 @@
 """Commands that classify utterances by domain."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from rescore.cli import options
+
+if TYPE_CHECKING:
+    from rescore.route.routing import Reading
+    from rescore.source import ListSource
+
+CLASSIFIERS = ["linear", "ratio", "model-m-ratio", "boosting"]
+
+_read = click.option(
+    "--from",
+    "read",
+    type=click.Choice(["text", "lists"]),
+    help="What to route, if DATA has both.",
+)
+_depth = click.option(
+    "--depth",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Read only the first N hypotheses.  [default: all; 10 with a neural classifier]",
+)
+_reject = click.option(
+    "--reject",
+    type=float,
+    metavar="PERCENT",
+    help="How many in-domain utterances may go to the fallback.  [default: the router's]",
+)
+
+
+@click.group()
+def route() -> None:
+    """Classify utterances by domain.
+
+    \b
+    Example:
+      rescore route train data/train data/dev exp/router
+      rescore route predict exp/router data/test
+    """
+
+
+@route.command()
+@click.argument("train", type=click.Path())
+@click.argument("dev", type=click.Path())
+@click.argument("router", type=click.Path(dir_okay=False))
+@click.option(
+    "--classifier",
+    "classifiers",
+    type=click.Choice(CLASSIFIERS),
+    multiple=True,
+    default=["linear", "ratio"],
+    help="Repeat to combine several.",
+)
+@click.option(
+    "--combination",
+    type=click.Choice(["softmax", "binary", "average"]),
+    default="softmax",
+    help="One logistic regression, one for each domain, or the mean of the posteriors.",
+)
+@click.option("--fallback", default="fallback", help="The domain of what fits no other.")
+@click.option(
+    "--reject",
+    default=0.5,
+    metavar="PERCENT",
+    help="How many in-domain utterances may go to the fallback.",
+)
+@click.option("--order", default=4, help="Of the models behind likelihood ratios.")
+@click.option("--rounds", default=500, help="Of boosting, for each domain.")
+@click.option("--seed", default=0)
+@options.lists("dev")
+@options.jobs
+def train(
+    train: str,
+    dev: ListSource,
+    router: str,
+    classifiers: tuple[str, ...],
+    combination: Any,
+    fallback: str,
+    reject: float,
+    **settings: Any,
+) -> None:
+    """Train a router on TRAIN, and calibrate it on DEV. Both need text and utt2domain.
+
+    If DEV has N-best lists, the router also learns how to weigh their hypotheses.
+
+    \b
+    Example:
+      rescore route train data/train data/dev exp/router
+    """
+    from rescore.route.training import Settings, train_router
+
+    trained = train_router(
+        train,
+        dev,
+        classifiers,
+        combination=combination,
+        fallback=fallback,
+        reject=reject,
+        settings=Settings(**settings),
+    )
+    trained.save(router)
+    options.echo_facts(trained.describe(), err=router == "-")
+
+
+@route.command()
+@click.argument("router", type=click.Path())
+@click.argument("data", type=click.Path())
+@_read
+@_depth
+@_reject
+@click.option(
+    "--split",
+    type=click.Path(file_okay=False),
+    metavar="FOLDER",
+    help="Also write a data directory for each domain here.",
+)
+@options.lists("data")
+@options.ids
+@options.jobs
+def predict(split: str | None, **params: Any) -> None:
+    """Print "id domain posterior" for each N-best list in DATA, or if it has none, each sentence.
+
+    \b
+    Example:
+      rescore route predict exp/router data/test --split exp/by_domain
+    """
+    from rescore.route.routing import predict_domains, route_lines, split_by_domain
+
+    if split and params["data"].path == "-":
+        raise click.UsageError("--split reads DATA twice, so it needs a file, not standard input.")
+    routes = predict_domains(**params)
+    if split:
+        split_by_domain(routes, params["data"], split, params["ids"])
+    click.echo(route_lines(routes), nl=False)
+
+
+@route.command("eval")
+@click.argument("router", type=click.Path())
+@click.argument("data", type=click.Path())
+@_read
+@_depth
+@_reject
+@options.lists("data")
+@options.jobs
+def evaluate(read: Reading | None, **params: Any) -> None:
+    """Print accuracy, F1, calibration and confusions, on DATA's text and then on its lists.
+
+    \b
+    Example:
+      rescore route eval exp/router data/test
+    """
+    from rescore.route.routing import evaluate_router, readings
+
+    wanted = [read] if read else readings(params["data"])
+    reports = [f"From the {each}:\n{evaluate_router(read=each, **params)}" for each in wanted]
+    click.echo("\n\n".join(reports))
+
+
+COMMANDS: list[click.Command] = [route]

@@ -1,0 +1,126 @@
+"""Routing as a stage of rescoring: a mixture of domain models, weighed by the router.
+
+A domain's model is the general model, whatever that is, times the ratio by which the domain's text
+departs from all the text (fast marginal adaptation, taken to n-grams, and left unnormalised):
+
+    P(words | list) = P_general(words) * sum over d of P(d | list) * ratio_d(words)
+
+The general model factors out and keeps its own column, so it is scored only once.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lm.automaton import expand
+from lm.backoff import BackoffModel
+from lm.corpus import Corpus, Labels
+from lm.errors import InputError
+from lm.jobs import parallel
+from lm.kneser_ney import train_kneser_ney
+from lm.ragged import Ragged
+from lm.store import Stored, require
+from rescore.columns import Column
+from rescore.lists import NBest
+from rescore.route.classifier import Examples, normalised, restricted
+from rescore.route.router import Router
+
+# For each order, the domain's share where its model is interpolated with that of all the text.
+_SHARES = {1: 0.8, 4: 0.5}
+_NEGLIGIBLE = 1e-3  # A domain with a lower posterior leaves its share to the general model.
+
+
+@dataclass(frozen=True)
+class DomainModel(Stored, kind="route/domain-model"):
+    """Kneser-Ney models of one domain's text, or of all the text, at each order."""
+
+    models: Sequence[BackoffModel]
+
+    def log_ratios(self, background: "DomainModel", sentences: Ragged) -> np.ndarray:
+        """The log of each sentence's ratio, which is a geometric mean over the orders."""
+        arcs, paths = expand(sentences, max(model.memory for model in self.models))
+        total = np.zeros(len(arcs))
+        for own, whole, share in zip(self.models, background.models, _SHARES.values(), strict=True):
+            total += np.log(1 - share + share * np.exp(whole.arc_costs(arcs) - own.arc_costs(arcs)))
+        return paths.sums(total / len(self.models))
+
+    def validate(self) -> None:
+        require(all(isinstance(model, BackoffModel) for model in self.models))
+        require([model.order for model in self.models] == list(_SHARES))
+
+
+@dataclass(frozen=True)
+class RoutedCost(Column, kind="route/cost"):
+    """What routing adds to the general model's cost. With `hard`, the best domain takes all."""
+
+    router: Router
+    background: DomainModel
+    models: Sequence[DomainModel]  # In the order of the router's domains.
+    hard: bool = False
+
+    def costs(self, lists: NBest) -> np.ndarray:
+        routes = self.router.route_lists(lists)
+        weights = routes.posteriors.astype(np.float64)
+        if self.hard:
+            weights = np.eye(len(self.models))[weights.argmax(axis=1)]
+        weights[(weights < _NEGLIGIBLE) | routes.rejected[:, None]] = 0
+        sentences = restricted(self.router.vocab, normalised(lists.hypotheses)).sentences
+        owners = lists.owners
+        with np.errstate(divide="ignore"):
+            total = np.log((1 - weights.sum(axis=1)).round(6).clip(0))[owners]
+        for model, weight in zip(self.models, weights.T, strict=True):
+            if weight.any():
+                rows = np.flatnonzero((weight > 0)[owners])
+                ratios = model.log_ratios(self.background, sentences.take(rows))
+                total[rows] = np.logaddexp(total[rows], np.log(weight[owners[rows]]) + ratios)
+        return -total
+
+    def describe(self) -> str:
+        return f"{'hard' if self.hard else 'soft'} routing among {len(self.models)} domains"
+
+    def validate(self) -> None:
+        require(isinstance(self.router, Router) and len(self.models) == len(self.router.domains))
+        for part in self.background, *self.models:
+            require(isinstance(part, DomainModel))
+            require(all(model.vocab == self.router.vocab for model in part.models))
+
+
+def train_domain_model(examples: Examples, domain: str | None) -> DomainModel:
+    """The model of one domain, or with None the background. Each is a job of its own."""
+    names = examples.domains.names
+    if domain is not None and domain not in names:
+        raise InputError(f"No domain is named {domain!r}. There are {', '.join(names)}.")
+    wanted = np.array([domain in (None, name) for name in names])
+    text = examples.text(wanted[examples.domains.ids])
+    return DomainModel([train_kneser_ney(text, n, examples.vocab, quiet=True) for n in _SHARES])
+
+
+def train_routed_cost(
+    corpus: Corpus,
+    domains: Labels,
+    dev_lists: NBest,
+    dev_text: Corpus,
+    dev_domains: Labels | None = None,
+    hard: bool = False,
+) -> RoutedCost:
+    """Train the default router and the domains' models. DEV's parts are all in one order.
+
+    Without `dev_domains`, the router is calibrated on a tenth of `corpus`, and learns to route
+    DEV's lists as it routes their references.
+    """
+    from rescore.route.training import calibrate, check_held_out, train_classifiers
+
+    examples = Examples.of(corpus, domains)
+    if dev_domains:
+        check_held_out(examples, dev_text, dev_domains)
+        router = calibrate(examples, train_classifiers(examples), dev_text, dev_domains)
+    else:
+        kept, held = examples.split()
+        router = calibrate(examples, train_classifiers(kept), held.corpus, held.domains)
+        router = replace(router, classifiers=train_classifiers(examples))
+        dev_domains = Labels(router.domains, router.route(dev_text).posteriors.argmax(axis=1))
+    background, *models = parallel(
+        lambda name: train_domain_model(examples, name), [None, *router.domains]
+    )
+    return RoutedCost(router.fitted_to(dev_lists, dev_domains), background, models, hard)

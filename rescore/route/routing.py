@@ -1,0 +1,140 @@
+"""Running a router over a whole set of sentences or lists."""
+
+import logging
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal, TypeAlias
+from urllib.parse import quote
+
+import numpy as np
+
+from lm import printing
+from lm.corpus import Corpus
+from lm.errors import InputError
+from lm.files import StrPath
+from rescore.data import LabelTable, find_table, match_ids, read_corpus, text_lines
+from rescore.formats.foreign import detect
+from rescore.formats.kaldi_nbest import WORDS, write_tables
+from rescore.lists import NBest
+from rescore.route.report import RouteReport
+from rescore.route.router import Router, Routes
+from rescore.source import Data, as_source
+
+log = logging.getLogger(__name__)
+
+Reading: TypeAlias = Literal["text", "lists"]
+
+
+def readings(data: Data) -> list[Reading]:
+    """Which of the two `data` has. Whatever has no lists is taken for text."""
+    path = Path(as_source(data).path)
+    if not (find_table(path / "nbest", WORDS) or find_table(path, WORDS) or detect(path)):
+        return ["text"]
+    return ["text", "lists"] if find_table(path, "text") else ["lists"]
+
+
+def predict_domains(
+    router: Router | StrPath,
+    data: Data,
+    read: Reading | None = None,
+    *,
+    depth: int | None = None,
+    reject: float | None = None,
+    ids: bool | None = None,
+) -> Routes:
+    """Route the lists of `data` if it has any, and otherwise its text; or whichever `read` says.
+
+    `reject` replaces the router's own percentage of false rejection.
+    """
+    ready, source = _as_router(router), as_source(data)
+    if reject is not None:
+        ready = replace(ready, reject=reject)
+
+    def route_lists(lists: NBest) -> Routes:
+        return ready.route_lists(lists, depth)
+
+    if (read or readings(source)[-1]) == "lists":
+        routes = source.map(route_lists, lambda parts: Routes.concatenate(list(parts)))
+    else:
+        routes = ready.route(read_corpus(source.path, ids))
+    if len(routes) > 1 and routes.rejected.mean() > 0.5:
+        log.warning(
+            "%s: %.0f%% of the utterances fit no domain. Are they in whole words, and in the "
+            "router's language?",
+            source.path,
+            100 * routes.rejected.mean(),
+        )
+    return routes
+
+
+def evaluate_router(
+    router: Router | StrPath,
+    data: Data,
+    read: Reading | None = None,
+    *,
+    depth: int | None = None,
+    reject: float | None = None,
+) -> RouteReport:
+    """Compare `predict_domains` with the `utt2domain` of a data directory."""
+    ready, path = _as_router(router), as_source(data).path
+    table = domain_table(path)
+    routes = predict_domains(ready, data, read, depth=depth, reject=reject)
+    if not len(routes):
+        raise InputError(f"{path}: has no utterances to evaluate on.")
+    return RouteReport.of(routes, table.labels(routes.ids), ready.fallback)
+
+
+def domain_table(folder: StrPath) -> LabelTable:
+    table = LabelTable.find(folder, "utt2domain")
+    if not table:
+        raise InputError(
+            f"{folder}: has no utt2domain. Give a data directory with that table of 'id domain'."
+        )
+    return table
+
+
+def route_lines(routes: Routes) -> bytes:
+    """A row of "id domain posterior" for each utterance."""
+    domains = printing.strings(routes.domains.names).take(routes.domains.ids)
+    posteriors = printing.decimals(routes.chosen_posteriors, 4)
+    return printing.lines([printing.strings(routes.ids), domains, posteriors])
+
+
+def split_by_domain(routes: Routes, data: Data, folder: StrPath, ids: bool | None = None) -> None:
+    """Make `folder`, with a data directory of the utterances that went to each domain."""
+    target, source = Path(folder).resolve(), as_source(data)
+    if target.exists() and (target.is_file() or any(target.iterdir())):
+        raise InputError(f"{folder}: exists already. Remove it, or use another name.")
+    lists = source.read() if "lists" in readings(source) else None
+    tables = _tables(Path(source.path))
+    if not lists and not tables:
+        tables = {"text": replace(read_corpus(source.path, ids), ids=routes.ids)}
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".tmp", dir=target.parent) as scratch:
+        whole = Path(scratch, target.name)
+        whole.mkdir()
+        for domain in np.unique(routes.domains.ids):
+            own = whole / quote(routes.domains.names[domain], safe="").replace(".", "%2E")
+            own.mkdir()
+            wanted = [routes.ids[i] for i in np.flatnonzero(routes.domains.ids == domain).tolist()]
+            for name, table in tables.items():
+                (own / name).write_bytes(text_lines(table.take(_rows(table.ids or [], wanted))))
+            if lists:
+                write_tables([lists.take(_rows(lists.utterances, wanted))], own / "nbest")
+        whole.replace(target)
+
+
+def _tables(folder: Path) -> dict[str, Corpus]:
+    """Those of a data directory that have a row for each utterance."""
+    names = {"text", "slots", *(path.name.removesuffix(".gz") for path in folder.glob("utt2*"))}
+    paths = {name: find_table(folder, name) for name in sorted(names)}
+    return {name: Corpus.read(path, ids=True) for name, path in paths.items() if path}
+
+
+def _rows(ids: list[str], wanted: list[str]) -> np.ndarray:
+    return np.flatnonzero(match_ids(ids, wanted) >= 0)
+
+
+def _as_router(router: Router | StrPath) -> Router:
+    return router if isinstance(router, Router) else Router.load(router)
