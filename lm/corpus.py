@@ -107,6 +107,12 @@ class Corpus:
         states = self.states and self.states.take(rows)
         return Corpus(self.words, self.sentences.take(rows), ids, states, self.source)
 
+    def reversed(self) -> "Corpus":
+        """Each sentence from its last word to its first."""
+        ends, values = self.sentences.offsets, self.sentences.values
+        mirrors = np.repeat(ends[:-1] + ends[1:] - 1, self.sentences.lengths)
+        return replace(self, sentences=Ragged(values[mirrors - np.arange(len(values))], ends))
+
     def word_counts(self) -> np.ndarray:
         return np.bincount(self.sentences.values, minlength=len(self.words))
 

@@ -99,8 +99,13 @@ class Vocabulary(Stored, kind="vocabulary"):
     def _ids(self) -> dict[str, int]:
         return {word: i for i, word in enumerate(self.words)}
 
-    @cached_property
+    @property
     def _to_our_case(self) -> Callable[[str], str]:
+        return self.recase
+
+    @cached_property
+    def recase(self) -> Callable[[str], str]:
+        """Puts text in our letter case, if we have just one."""
         plain = " ".join(word for word in self.words if word[:1] not in "<[!")  # Not [NOISE].
         return str.lower if plain.islower() else str.upper if plain.isupper() else str
 
@@ -109,7 +114,7 @@ class Vocabulary(Stored, kind="vocabulary"):
         return sum(bool(_SUBWORD.search(word)) for word in self.words) > 0.1 * len(self)
 
     def _other_id(self, word: str) -> int:
-        return self._ids.get(word, self._ids.get(self._to_our_case(word), UNK))
+        return self._ids.get(word, self._ids.get(self.recase(word), UNK))
 
     def _check_fit(self, corpus: Corpus) -> None:
         counts = corpus.word_counts()

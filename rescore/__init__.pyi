@@ -8,8 +8,9 @@ from .api import set_jobs as set_jobs
 from .api import write_classes as write_classes
 from .data import read_corpus as read_corpus
 from .demonstration import demo as demo
-from .fitting import fit as fit
+from .fitting.fit import fit as fit
 from .lists import NBest as NBest
+from .mixing import mix as mix
 from .models import describe as describe
 from .rescoring import rerank_nbest as rerank_nbest
 from .rescoring import rescore_nbest as rescore_nbest

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from lm.errors import InputError
+from lm.index import intern
 from lm.model import LanguageModel
+from lm.ragged import Ragged
 from lm.store import Stored, require
 from lm.vocab import UNK, Vocabulary
 from rescore.lists import NBest
@@ -51,9 +53,24 @@ class ModelCost(Column, kind="model-cost"):
         return self.model.sentence_costs(lists.hypotheses)
 
     def describe(self) -> str:
-        return ", ".join(
-            f"{name} {value}" for name, value in list(self.model.describe().items())[:4]
-        )
+        (_, kind), *facts = self.model.describe().items()
+        return ", ".join([str(kind), *(f"{name} {value}" for name, value in facts[:2])])
+
+    def validate(self) -> None:
+        require(isinstance(self.model, LanguageModel))
+
+
+@dataclass(frozen=True)
+class BackwardCost(Column, kind="backward-cost"):
+    """A model that reads sentences from the end, and so sees other contexts than a forward one."""
+
+    model: LanguageModel
+
+    def costs(self, lists: NBest) -> np.ndarray:
+        return self.model.sentence_costs(lists.hypotheses.reversed())
+
+    def describe(self) -> str:
+        return f"backward, {ModelCost(self.model).describe()}"
 
     def validate(self) -> None:
         require(isinstance(self.model, LanguageModel))
@@ -107,3 +124,19 @@ class Rank(Column, kind="rank"):
 
     def describe(self) -> str:
         return "log of the first-pass rank"
+
+
+@dataclass(frozen=True)
+class Dissent(Column, kind="dissent"):
+    """How far a hypothesis's words are from those of the rest of its list, weighted by 1/rank."""
+
+    def costs(self, lists: NBest) -> np.ndarray:
+        sentences, owners = lists.hypotheses.sentences, lists.owners
+        votes = 1 / (1 + lists.ranks)
+        votes /= np.bincount(owners, votes)[owners]
+        pairs, _ = intern(owners[sentences.rows] << 32 | sentences.values)
+        shares = np.bincount(pairs, votes[sentences.rows]).clip(max=1)
+        return Ragged(pairs, sentences.offsets).sums(1 - 2 * shares)
+
+    def describe(self) -> str:
+        return "disagreement with the rest of the list"

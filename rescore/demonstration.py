@@ -6,7 +6,7 @@ from pathlib import Path
 from lm.files import StrPath, open_output
 from rescore.data import text_lines
 from rescore.dev import Dev
-from rescore.fitting import fit
+from rescore.fitting.fit import fit
 from rescore.rescoring import rescore_nbest
 from rescore.wer.summary import word_error_rate
 
@@ -19,10 +19,10 @@ def demo(folder: StrPath = "exp/demo") -> Iterator[str]:
     yield "A home assistant: model-written sentences, spoken by a synthesiser and decoded."
     yield f"$ data={EXAMPLE}"
 
-    yield f"\n$ rescore fit $data/train $data/dev {folder}"
-    tuned = fit(EXAMPLE / "train", EXAMPLE / "dev")
+    yield f"\n$ rescore fit $data/train $data/dev {folder} --predefined $data/classes.txt"
+    tuned = fit(EXAMPLE / "train", EXAMPLE / "dev", predefined=EXAMPLE / "classes.txt")
     tuned.system.save(folder)
-    yield str(tuned.dev)
+    yield str(tuned)
 
     yield f"\n$ rescore nbest {folder} $data/test > {hypotheses}"
     with open_output(hypotheses) as stream:

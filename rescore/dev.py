@@ -7,6 +7,7 @@ import numpy as np
 
 from lm.corpus import Corpus
 from lm.errors import InputError
+from lm.ragged import Ragged
 from rescore.data import match_ids, read_corpus
 from rescore.lists import NBest
 from rescore.source import Data, as_source
@@ -39,6 +40,10 @@ class Dev:
     def take(self, utterances: np.ndarray) -> "Dev":
         errors = self.errors[self.lists.rows_of(utterances).values]
         return Dev(self.lists.take(utterances), self.references.take(utterances), errors)
+
+    def select(self, rows: Ragged) -> "Dev":
+        """Only those hypotheses of each list."""
+        return Dev(self.lists.select(rows), self.references, self.errors[rows.values])
 
     def wer(self, chosen: np.ndarray) -> float:
         """In percent, given a hypothesis for each utterance."""

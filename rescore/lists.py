@@ -88,7 +88,12 @@ class NBest:
 
     def cheapest(self, costs: np.ndarray) -> np.ndarray:
         """The hypothesis with the lowest cost in each list."""
-        return _cheapest(np.ascontiguousarray(costs, np.float64), self.offsets)
+        return self.top(costs, 1).values
+
+    def top(self, costs: np.ndarray, count: int) -> Ragged:
+        """The `count` cheapest hypotheses of each list, in order of cost."""
+        offsets = offsets_of(np.minimum(self.sizes, count))
+        return Ragged(_top(np.ascontiguousarray(costs, np.float64), self.offsets, offsets), offsets)
 
     def sorted_by(self, costs: np.ndarray) -> "NBest":
         return self.select(Ragged(np.lexsort((costs, self.owners)), self.offsets))
@@ -99,10 +104,16 @@ class NBest:
 
 
 @kernel
-def _cheapest(costs: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    best = offsets[:-1].copy()
-    for u in range(len(best)):
+def _top(costs: np.ndarray, offsets: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """By insertion, which is quick as lists come nearly sorted."""
+    best = np.empty(kept[-1], np.int64)
+    for u in range(len(kept) - 1):
         for row in range(offsets[u], offsets[u + 1]):
-            if costs[row] < costs[best[u]]:
-                best[u] = row
+            at = min(kept[u] + row - offsets[u], kept[u + 1])
+            while at > kept[u] and costs[row] < costs[best[at - 1]]:
+                if at < kept[u + 1]:
+                    best[at] = best[at - 1]
+                at -= 1
+            if at < kept[u + 1]:
+                best[at] = row
     return best

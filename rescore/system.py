@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,15 +12,26 @@ import lm.load  # noqa: F401  Lets files name every kind of model.
 from lm import store
 from lm.errors import InputError
 from lm.files import StrPath
+from lm.ragged import Ragged
 from rescore.columns import Column, TableCost
 from rescore.formats.kaldi_nbest import WORDS
 from rescore.lists import RECOGNISER_COSTS, NBest
 
+if TYPE_CHECKING:
+    from rescore.consensus import Calibration, Confidences
+
 SYSTEM_FILE = "system.safetensors"
 TOTAL_COST = "total_cost"
+_LEAD = 0.02  # Enough to survive the rounding of costs in a lattice.
 
 store.declare_homes(
-    {"learned": "rescore.learned", "route": "rescore.route.kinds", "causal-lm": "rescore.causal_lm"}
+    {
+        "learned": "rescore.learned",
+        "phrases": "rescore.phrases",
+        "calibration": "rescore.consensus",
+        "route": "rescore.route.kinds",
+        "causal-lm": "rescore.causal_lm",
+    }
 )
 
 
@@ -29,6 +41,10 @@ class System(store.Stored, kind="system"):
 
     columns: Mapping[str, Column]
     weights: Mapping[str, float]
+    shortlist: "Shortlist | None" = None
+    # If set, the choice is by minimum Bayes risk, under the softmax of the totals times this.
+    risk_scale: float | None = None
+    calibration: "Calibration | None" = None
 
     def __post_init__(self) -> None:
         for name, column in self.columns.items():
@@ -54,13 +70,32 @@ class System(store.Stored, kind="system"):
     def tables(self) -> list[str]:
         """The user's own cost tables that the lists must come with."""
         named = (column.table for column in self._active.values() if isinstance(column, TableCost))
-        return [table for table in named if table not in RECOGNISER_COSTS]
+        own = [table for table in named if table not in RECOGNISER_COSTS]
+        return own + (self.shortlist.system.tables if self.shortlist else [])
 
     def column_costs(self, lists: NBest) -> dict[str, np.ndarray]:
-        return {name: column.costs(lists) for name, column in self._active.items()}
+        """Each column with a weight. Hypotheses off the shortlist cost infinity."""
+        if not self.shortlist:
+            return {name: column.costs(lists) for name, column in self._active.items()}
+        rows = self.shortlist.rows(lists)
+        short, costs = lists.select(rows), {}
+        for name, column in self._active.items():
+            costs[name] = np.full(len(lists.hypotheses), np.inf)
+            costs[name][rows.values] = column.costs(short)
+        return costs
 
-    def total_costs(self, lists: NBest) -> np.ndarray:
-        return weigh(self.column_costs(lists), self.weights, len(lists.hypotheses))
+    def total_costs(
+        self, lists: NBest, costs: Mapping[str, np.ndarray] | None = None
+    ) -> np.ndarray:
+        """The weighted sums; but a minimum-risk choice is moved just ahead of the cheapest."""
+        costs = self.column_costs(lists) if costs is None else costs
+        totals = weigh(costs, self.weights, len(lists.hypotheses))
+        if self.risk_scale:
+            from rescore.consensus import minimum_risk
+
+            cheapest, safest = lists.cheapest(totals), minimum_risk(lists, totals, self.risk_scale)
+            totals[safest] = totals[cheapest] - _LEAD * (safest != cheapest)
+        return totals
 
     def choose(self, lists: NBest) -> np.ndarray:
         """The best hypothesis of each list."""
@@ -69,8 +104,17 @@ class System(store.Stored, kind="system"):
     def rerank(self, lists: NBest) -> NBest:
         """The lists in the system's order, with every column and the total among their costs."""
         costs = self.column_costs(lists)
-        total = weigh(costs, self.weights, len(lists.hypotheses))
-        return replace(lists, costs={**lists.costs, **costs, TOTAL_COST: total}).sorted_by(total)
+        total = self.total_costs(lists, costs)
+        return replace(lists, costs={**costs, **lists.costs, TOTAL_COST: total}).sorted_by(total)
+
+    def confidences(self, lists: NBest) -> "Confidences":
+        """The choices, with the chance that each is right, and that each of its words is."""
+        if not self.calibration:
+            raise InputError("This system has no confidences: make it with rescore fit or tune.")
+        costs = self.column_costs(lists)
+        totals = weigh(costs, self.weights, len(lists.hypotheses))
+        chosen = lists.cheapest(self.total_costs(lists, costs))
+        return self.calibration.confidences(lists, totals, chosen)
 
     def best(
         self, hypotheses: Sequence[str], state: str | None = None, **costs: Sequence[float]
@@ -80,17 +124,40 @@ class System(store.Stored, kind="system"):
         return hypotheses[self.choose(lists)[0]]
 
     def describe(self) -> dict[str, object]:
-        return {"type": "system"} | {
-            name: f"weight {self.weights[name]:.5g} ({column.describe()})"
-            for name, column in self.columns.items()
-        }
+        facts: dict[str, object] = {"type": "system"}
+        if self.shortlist:
+            names = ", ".join(self.shortlist.system.columns)
+            facts["shortlist"] = f"the {self.shortlist.depth} best by {names}"
+        for name, column in self.columns.items():
+            facts[name] = f"weight {self.weights[name]:.5g} ({column.describe()})"
+        return facts | {"choice": "minimum risk" if self.risk_scale else "lowest cost"}
 
     def validate(self) -> None:
         store.require(all(isinstance(column, Column) for column in self.columns.values()))
+        store.require(0 <= (self.risk_scale or 0) < np.inf)
 
     @property
     def _active(self) -> dict[str, Column]:
         return {name: column for name, column in self.columns.items() if self.weights[name]}
+
+
+@dataclass(frozen=True)
+class Shortlist(store.Stored, kind="shortlist"):
+    """A quick system that spares the slow columns the hopeless hypotheses."""
+
+    system: System
+    depth: int
+
+    def rows(self, lists: NBest) -> Ragged:
+        """The best of each list and the first pass's choice, in the first pass's order."""
+        keep = np.zeros(len(lists.hypotheses), bool)
+        keep[lists.top(self.system.total_costs(lists), self.depth).values] = True
+        keep[lists.firsts] = True
+        return Ragged(np.arange(len(keep)), lists.offsets).filter(keep)
+
+    def validate(self) -> None:
+        store.require(isinstance(self.system, System) and isinstance(self.depth, int))
+        store.require(0 < self.depth < 1 << 31)
 
 
 def system_file(folder: StrPath) -> Path:

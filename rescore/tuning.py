@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from lm.errors import InputError
 from rescore.columns import Column, ModelCost, Rank, TableCost, WordCount
+from rescore.consensus import Calibration
 from rescore.dev import Comparison, Dev
-from rescore.lists import AC_COST, LM_COST, RECOGNISER_COSTS
+from rescore.lists import AC_COST, LM_COST, RECOGNISER_COSTS, NBest
 from rescore.models import Model, as_model
 from rescore.risk import tune_weights
 from rescore.source import Data, as_source
@@ -23,17 +24,15 @@ class Tuned:
 
 def tune(dev: Data | Dev, models: Sequence[Model], tables: Sequence[str] = ()) -> Tuned:
     """Weigh the models, the recogniser's costs, a word count and the user's own cost `tables`."""
-    columns = _model_columns(models)
+    own = _model_columns(models) | table_columns(tables)
     dev = dev if isinstance(dev, Dev) else Dev.read(as_source(dev, tables))
-    given = [name for name in RECOGNISER_COSTS if name in dev.lists.costs]
-    first_pass: dict[str, Column] = {name: TableCost(name) for name in given} or {"rank": Rank()}
-    if taken := [name for name in tables if name in columns]:
-        raise InputError(f"The name {taken[0]} is taken. Rename that table.")
-    columns = first_pass | columns | {name: TableCost(name) for name in tables}
+    columns = base_columns(dev.lists) | own
     costs = {name: column.costs(dev.lists) for name, column in columns.items()}
     weights = tune_weights(dev, costs)
-    chosen = dev.lists.cheapest(weigh(costs, weights, len(dev.errors)))
-    return Tuned(System(columns, weights), dev.compare(chosen))
+    totals = weigh(costs, weights, len(dev.errors))
+    chosen = dev.lists.cheapest(totals)
+    calibration = Calibration.fit(dev.lists, totals, chosen, dev.references)
+    return Tuned(System(columns, weights, calibration=calibration), dev.compare(chosen))
 
 
 def make_system(models: Sequence[Model], weights: Mapping[str, float] | None = None) -> System:
@@ -43,13 +42,24 @@ def make_system(models: Sequence[Model], weights: Mapping[str, float] | None = N
     """
     weights = weights or {}
     columns: dict[str, Column] = {n: TableCost(n, required=n in weights) for n in RECOGNISER_COSTS}
-    columns |= _model_columns(models)
+    columns |= {**_model_columns(models), "word_count": WordCount()}
     if unknown := [name for name in weights if name not in columns]:
         raise InputError(f"No column is named {unknown[0]!r}. There are {', '.join(columns)}.")
     defaults = {name: 0.5 / max(len(models), 1) for name in columns}
     return System(columns, {**defaults, AC_COST: 0.1, LM_COST: 0.5, "word_count": 0.0, **weights})
 
 
+def base_columns(lists: NBest) -> dict[str, Column]:
+    """What is known of the first pass's opinion, and a word count."""
+    given = [name for name in RECOGNISER_COSTS if name in lists.costs]
+    first_pass: dict[str, Column] = {name: TableCost(name) for name in given} or {"rank": Rank()}
+    return first_pass | {"word_count": WordCount()}
+
+
+def table_columns(tables: Sequence[str]) -> dict[str, Column]:
+    """The user's own cost tables. The prefix keeps their names apart from ours."""
+    return {f"table.{name}": TableCost(name) for name in tables if name not in RECOGNISER_COSTS}
+
+
 def _model_columns(models: Sequence[Model]) -> dict[str, Column]:
-    columns = {f"lm{i}": ModelCost(as_model(model)) for i, model in enumerate(models, 1)}
-    return {**columns, "word_count": WordCount()}
+    return {f"lm{i}": ModelCost(as_model(model)) for i, model in enumerate(models, 1)}

@@ -9,11 +9,20 @@ import click
 import rescore
 from rescore.cli import options
 
+_tables = click.option(
+    "--cost", "tables", multiple=True, metavar="TABLE", help="Your own table beside words_text."
+)
+
 
 @click.command()
 @click.argument("train", type=click.Path())
 @click.argument("dev", type=click.Path())
 @click.argument("system", type=click.Path(file_okay=False))
+@click.option("--predefined", type=click.Path(), help="Entity lists, as 'class<TAB>phrase' rows.")
+@click.option("--pos", is_flag=True, help="Also try part-of-speech classes (English).")
+@options.models
+@click.option("--text", "texts", multiple=True, type=click.Path(), help="Background text. Repeat for more.")
+@_tables
 @options.lists("dev")
 @options.ids
 @options.jobs
@@ -26,18 +35,16 @@ def fit(system: str, **params: Any) -> None:
     Example:
       rescore fit data/train data/dev exp/system
     """
-    tuned = rescore.fit(**params)
-    tuned.system.save(system)
-    click.echo(tuned.dev)
+    fitted = rescore.fit(**params)
+    fitted.system.save(system)
+    click.echo(fitted)
 
 
 @click.command()
 @click.argument("dev", type=click.Path())
 @click.argument("system", type=click.Path(file_okay=False))
 @options.models
-@click.option(
-    "--cost", "tables", multiple=True, metavar="TABLE", help="Your own table beside words_text."
-)
+@_tables
 @options.lists("dev")
 @options.jobs
 def tune(system: str, **params: Any) -> None:
@@ -127,4 +134,22 @@ def demo(folder: str) -> None:
         click.echo(step)
 
 
-COMMANDS: list[click.Command] = [fit, tune, system, nbest, demo]
+@click.command()
+@click.argument("out", metavar="MODEL", type=click.Path())
+@options.models
+@click.option("--dev", type=click.Path(), help="Text to weigh them on.  [default: equally]")
+@options.ids
+@options.jobs
+def mix(out: str, **params: Any) -> None:
+    """Interpolate models into one, on the union of their vocabularies.
+
+    \b
+    Example:
+      rescore mix exp/mixture --lm exp/model --lm big.arpa.gz --dev data/dev
+    """
+    mixture = rescore.mix(**params)
+    rescore.save_model(mixture, out)
+    options.echo_facts(mixture.describe())
+
+
+COMMANDS: list[click.Command] = [fit, mix, tune, system, nbest, demo]

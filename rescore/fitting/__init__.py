@@ -1,0 +1,1 @@
+"""Classes, models and weights in one go."""

@@ -1,0 +1,146 @@
+"""Building a system part by part, keeping each only if cross-validation on DEV says it helps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lm.jobs import parallel
+from rescore.columns import Column, Rank
+from rescore.consensus import Calibration, minimum_risk
+from rescore.dev import Dev
+from rescore.learned import Features, LearnedCosts
+from rescore.risk import Risk
+from rescore.system import Shortlist, System
+
+# Gains that count, in standard errors: for one part, and for the whole over the first pass.
+_PART_EVIDENCE, _WHOLE_EVIDENCE = 0.5, 1.0
+_RISK_SCALE = 0.5  # Tuned totals are overconfident.
+
+
+@dataclass(frozen=True)
+class Step:
+    """A part, and the cross-validated WER with it and all that was kept before it."""
+
+    part: str
+    wer: float
+    kept: bool
+
+
+@dataclass(frozen=True)
+class _Trial:
+    columns: Mapping[str, Column]
+    risk: Risk
+    totals: np.ndarray  # Each from weights that did not see its utterance.
+    learned: tuple[Features, np.ndarray, np.ndarray] | None = None  # With keys and priors.
+
+
+class Selection:
+    def __init__(self, dev: Dev, folds: np.ndarray, base: Mapping[str, Column]) -> None:
+        """`folds` numbers each utterance's fold, and `base` is kept whatever it does."""
+        self.dev, self._folds = dev, folds
+        self.costs: dict[str, np.ndarray] = {}  # Of every column tried, on DEV.
+        self._risk_scale: float | None = None
+        self._best = self._trial(base)
+        self.steps = [Step("first pass", dev.wer(dev.lists.firsts), True)]
+        self._record("recogniser's costs and word count", self._best, True)
+
+    @property
+    def columns(self) -> Mapping[str, Column]:
+        return self._best.columns
+
+    @property
+    def chosen(self) -> np.ndarray:
+        """The hypothesis that each utterance gets from weights that did not see it."""
+        if self._risk_scale:
+            return minimum_risk(self.dev.lists, self._best.totals, self._risk_scale)
+        return self.dev.lists.cheapest(self._best.totals)
+
+    def try_columns(self, part: str, columns: Mapping[str, Column]) -> None:
+        self._judge(part, [self._trial({**self.columns, **columns})])
+
+    def try_features(self, part: str, features: Features, strengths: Sequence[float]) -> None:
+        """Sparse weights, trained together with those of the columns. No column may follow."""
+        matrix, keys, variances = features.matrix(self.dev.lists)
+        trials = []
+        for strength in strengths:
+            priors = np.sqrt(strength * variances)
+            risk = replace(self._best.risk, features=(matrix * priors).tocsr())
+            learned = features, keys, priors
+            trials.append(_Trial(self.columns, risk, self._cross_validate(risk), learned))
+        self._judge(part, trials)
+
+    def try_minimum_risk(self) -> None:
+        before = self.dev.wer(self.chosen)
+        after = self.dev.wer(minimum_risk(self.dev.lists, self._best.totals, _RISK_SCALE))
+        self._risk_scale = _RISK_SCALE if after < before else None
+        self.steps.append(Step("minimum-risk choice", after, after < before))
+
+    def beats_first_pass(self) -> bool:
+        errors = self.dev.errors
+        return _is_real(errors[self.dev.lists.firsts] - errors[self.chosen], _WHOLE_EVIDENCE)
+
+    def system(self, shortlist: Shortlist | None = None) -> System:
+        """Tuned on all of DEV, and calibrated on totals that did not see their utterances."""
+        dev, best = self.dev, self._best
+        solution = best.risk.minimise()
+        columns, weights = dict(best.columns), best.risk.column_weights(solution)
+        if best.learned:
+            features, keys, priors = best.learned
+            columns["learned"] = LearnedCosts.of(features, keys, solution[len(weights) :] * priors)
+            weights["learned"] = 1.0
+        calibration = Calibration.fit(dev.lists, best.totals, self.chosen, dev.references)
+        return System(columns, weights, shortlist, self._risk_scale, calibration)
+
+    def _trial(self, columns: Mapping[str, Column]) -> _Trial:
+        for name in columns.keys() - self.costs.keys():
+            self.costs[name] = columns[name].costs(self.dev.lists)
+        risk = Risk.of(self.dev, {name: self.costs[name] for name in columns})
+        return _Trial(columns, risk, self._cross_validate(risk))
+
+    def _cross_validate(self, risk: Risk) -> np.ndarray:
+        def held_out(fold: int) -> np.ndarray:
+            return risk.totals(risk.take(np.flatnonzero(self._folds != fold)).minimise())
+
+        totals = np.array(list(parallel(held_out, list(range(self._folds.max() + 1)))))
+        return totals[self._folds[self.dev.lists.owners], np.arange(totals.shape[1])]
+
+    def _judge(self, part: str, trials: Sequence[_Trial]) -> None:
+        losses = [_losses(self.dev, trial.totals) for trial in trials]
+        best = int(np.argmin([loss.sum() for loss in losses]))
+        kept = _is_real(_losses(self.dev, self._best.totals) - losses[best], _PART_EVIDENCE)
+        self._record(part, trials[best], kept)
+        if kept:
+            self._best = trials[best]
+
+    def _record(self, part: str, trial: _Trial, kept: bool) -> None:
+        self.steps.append(Step(part, self.dev.wer(self.dev.lists.cheapest(trial.totals)), kept))
+
+
+def first_pass_system(dev: Dev) -> System:
+    """Always chooses rank 1."""
+    lists = dev.lists
+    calibration = Calibration.fit(lists, Rank().costs(lists), lists.firsts, dev.references)
+    return System({"rank": Rank()}, {"rank": 1.0}, calibration=calibration)
+
+
+def _losses(dev: Dev, totals: np.ndarray) -> np.ndarray:
+    """Each list's errors, softened: -log of the posterior's mean of exp(-errors).
+
+    They are far less noisy than true errors. The totals get the scale that suits them best, so
+    that no system wins by mere confidence.
+    """
+    lists = dev.lists
+    excess = totals - np.repeat(totals[lists.cheapest(totals)], lists.sizes)
+
+    def at(scale: float) -> np.ndarray:
+        masses = np.exp(-(scale * excess).clip(max=30))
+        good = np.add.reduceat(masses * np.exp(-dev.errors.clip(max=500)), lists.firsts)
+        return np.log(np.add.reduceat(masses, lists.firsts) / good)
+
+    return min(map(at, np.geomspace(0.25, 4, 17)), key=np.sum)
+
+
+def _is_real(gains: np.ndarray, standard_errors: float) -> bool:
+    """Given each utterance's gain in errors. A twentieth of an error in all is no gain."""
+    return bool(gains.sum() > standard_errors * gains.std() * len(gains) ** 0.5 + 0.05)
