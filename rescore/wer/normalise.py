@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
-
 from lm.corpus import MARKERS, Corpus, Labels
 from lm.errors import InputError
 from lm.files import StrPath, read_text, split_words
@@ -54,10 +52,7 @@ def rewrite(corpus: Corpus, change: Callable[[str], Sequence[str]]) -> Corpus:
     """Replace every word by the words that `change` gives for it."""
     changed = [change(word) for word in corpus.words]
     words = Labels.of(new for parts in changed for new in parts)
-    lengths = np.array([len(parts) for parts in changed], np.int64)
-    if words.names == corpus.words and (lengths == 1).all():
-        return corpus
-    spliced = Ragged.from_lengths(words.ids, lengths).take(corpus.sentences.values)
+    spliced = Ragged.from_lengths(words.ids, list(map(len, changed))).take(corpus.sentences.values)
     sentences = Ragged(spliced.values, spliced.offsets[corpus.sentences.offsets])
     return replace(corpus, words=words.names, sentences=sentences)
 

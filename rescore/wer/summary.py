@@ -7,11 +7,12 @@ from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from lm.corpus import Corpus
+from lm.corpus import MARKERS, Corpus
 from lm.errors import InputError
 from lm.ragged import Ragged
 from rescore.wer.align import Alignment
 from rescore.wer.normalise import Normaliser, rewrite
+from rescore.wer.sclite import align_as_sclite, fold_case
 from rescore.wer.transcripts import Format, Sentences, Transcripts, read_transcripts
 
 log = logging.getLogger(__name__)
@@ -72,10 +73,25 @@ class WordErrors:
 class Rules:
     """How two texts are compared. The defaults are compute-wer's."""
 
+    sclite: bool = False  # Align as `sclite -D` does.
     normaliser: Normaliser = field(default_factory=Normaliser)
 
+    def words(self, word: str) -> list[str]:
+        """The words that one word is scored as."""
+        words = self.normaliser(word)
+        return list(map(fold_case, words)) if self.sclite else words
+
+    def apply(self, text: Corpus) -> Corpus:
+        if self == Rules() and not any(marker in text.words for marker in MARKERS):
+            return text
+        return rewrite(text, self.words)
+
     def align(self, references: Corpus, hypotheses: Corpus) -> Alignment:
-        return Alignment.of(*(rewrite(text, self.normaliser) for text in (references, hypotheses)))
+        if self.sclite:
+            return align_as_sclite(references, hypotheses, self.words)
+        if "{" in references.words and "/" in references.words:
+            log.warning("%s: { / } count as words without --align sclite.", references.source)
+        return Alignment.of(self.apply(references), self.apply(hypotheses))
 
 
 @dataclass(frozen=True)
