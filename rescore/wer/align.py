@@ -1,6 +1,6 @@
 """Aligning hypotheses with references, as Kaldi's compute-wer does."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -18,6 +18,7 @@ EDIT_NAMES = "correct", "substitution", "insertion", "deletion"
 GAP = -1  # In place of the word that an insertion or a deletion lacks.
 
 _BATCH = 1 << 16  # Pairs in one task.
+_LETTERS = bytes.maketrans(bytes(range(4)), b"CSID")
 _ONE = np.uint64(1)
 
 R = TypeVar("R")
@@ -62,13 +63,9 @@ class Alignment:
         pairs[1, self.edits.values != DELETION] = self.hypotheses.sentences.values
         return pairs
 
-    def spell(self, gap: str) -> Iterator[tuple[list[str], list[str], list[int]]]:
-        """Each utterance's reference, hypothesis and edits, as three lists of one length."""
-        refs, hyps = [*self.references.words, gap], [*self.hypotheses.words, gap]
-        for start, end in zip(self.edits.offsets[:-1], self.edits.offsets[1:], strict=True):
-            ref, hyp = self.pairs[:, start:end].tolist()
-            edits = self.edits.values[start:end].tolist()
-            yield [refs[word] for word in ref], [hyps[word] for word in hyp], edits
+    def letters(self, row: int) -> str:
+        """One utterance's edits, as C, S, I and D."""
+        return self.edits[row].tobytes().translate(_LETTERS).decode()
 
 
 def align(references: Corpus, hypotheses: Corpus, owners: np.ndarray) -> Ragged:

@@ -1,10 +1,15 @@
-"""Where the errors are: by group of utterances and by word."""
+"""Where the errors are: by group of utterances, by word, on entities and on unknown words."""
 
 import numpy as np
 
+from classing.lists import Lists
 from lm.corpus import Labels
-from rescore.wer.align import Alignment
+from lm.ragged import offsets_of
+from lm.vocab import Vocabulary
+from rescore.wer.align import CORRECT, INSERTION, Alignment
 from rescore.wer.summary import WordErrors
+
+ALL_CLASSES = "(all)"
 
 
 def group_counts(alignment: Alignment, labels: Labels) -> dict[str, WordErrors]:
@@ -15,11 +20,38 @@ def group_counts(alignment: Alignment, labels: Labels) -> dict[str, WordErrors]:
     return {name: counts for name, counts in groups if counts.sentences}
 
 
-def edit_counts(alignment: Alignment, kind: int) -> list[tuple[str, str, int]]:
-    """Reference word, hypothesis word and count for one kind of edit, commonest first."""
+def edit_counts(alignment: Alignment, kind: int) -> dict[tuple[str, str], int]:
+    """How often each reference word met each hypothesis word in one kind of edit.
+
+    The commonest come first, and "" is no word.
+    """
     refs, hyps = ["", *alignment.references.words], ["", *alignment.hypotheses.words]
     ref, hyp = alignment.pairs[:, alignment.edits.values == kind].astype(np.int64) + 1
     keys, counts = np.unique(ref * len(hyps) + hyp, return_counts=True)
-    found = zip(keys.tolist(), counts.tolist(), strict=True)
-    rows = [(refs[key // len(hyps)], hyps[key % len(hyps)], count) for key, count in found]
-    return sorted(rows, key=lambda row: (-row[2], row))
+    pairs = ((refs[key // len(hyps)], hyps[key % len(hyps)]) for key in keys.tolist())
+    return dict(sorted(zip(pairs, counts.tolist(), strict=True), key=lambda x: (-x[1], x[0])))
+
+
+def entity_counts(alignment: Alignment, lists: Lists) -> dict[str, tuple[int, int]]:
+    """For each class, the members in the references, and how many have an error within them."""
+    spans, edits = lists.match(alignment.references), alignment.edits.values
+    edit_of_word, errors_before = np.flatnonzero(edits != INSERTION), offsets_of(edits != CORRECT)
+    first, last = edit_of_word[spans.starts], edit_of_word[spans.starts + spans.lengths - 1]
+    wrong = errors_before[last + 1] > errors_before[first]
+    return {ALL_CLASSES: (len(wrong), int(wrong.sum())), **_tally(spans.classes, wrong)}
+
+
+def unknown_counts(alignment: Alignment, vocab: Vocabulary) -> dict[str, tuple[int, int]]:
+    """Known and unknown reference words, and how many of each are substituted or deleted."""
+    references, edits = alignment.references, alignment.edits.values
+    unknown = vocab.missing(references.words).astype(np.int32)[references.sentences.values]
+    labels = Labels(["known", "unknown"], unknown)
+    return dict.fromkeys(labels.names, (0, 0)) | _tally(
+        labels, edits[edits != INSERTION] != CORRECT
+    )
+
+
+def _tally(labels: Labels, wrong: np.ndarray) -> dict[str, tuple[int, int]]:
+    totals, errors = np.bincount(labels.ids), np.bincount(labels.ids, wrong)
+    commonest = np.argsort(-totals, kind="stable")
+    return {labels.names[i]: (int(totals[i]), int(errors[i])) for i in commonest if totals[i]}

@@ -1,22 +1,39 @@
-"""Everything that `rescore wer` can say about one system, or two."""
+"""Everything that can be said about the errors of one system, or two."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from pathlib import Path
+from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
+from classing.lists import Lists
 from lm.corpus import Labels
-from lm.files import StrPath
-from rescore.data import LabelTable
+from lm.vocab import Vocabulary
+from rescore.wer import breakdown
+from rescore.wer.align import DELETION, EDIT_NAMES, INSERTION, SUBSTITUTION, Alignment
 from rescore.wer.bootstrap import Difference, Interval, paired_difference, rate_interval
-from rescore.wer.details import write_details
-from rescore.wer.summary import Mode, Rules, Scored
-from rescore.wer.transcripts import read_transcripts
+from rescore.wer.normalise import rewrite
+from rescore.wer.oracle import Oracle
+from rescore.wer.summary import Scored, WordErrors
+
+Row: TypeAlias = dict[str, Any]
+Selection: TypeAlias = Literal["wrong", "changed", "all"]
 
 
 @dataclass(frozen=True)
 class Report:
+    """In its tables, the second system's columns end in 2, and a rate of nothing is None."""
+
+    names: list[str]
     scored: Scored
-    speakers: Labels | None
+    speakers: Labels | None = None
+    groups: Mapping[str, Labels] = field(default_factory=dict)
+    classes: Lists | None = None
+    vocab: Vocabulary | None = None
+    oracle: Oracle | None = None
+    cer: bool = False
+    top: int = 0  # How many of the commonest errors of each kind to list.
 
     @cached_property
     def intervals(self) -> list[Interval]:
@@ -24,44 +41,165 @@ class Report:
 
     @cached_property
     def difference(self) -> Difference | None:
+        """The second system's WER less the first's."""
         first, *others = self.scored.alignments
         if not others:
             return None
         return paired_difference(first.errors, others[0].errors, first.words, self.speakers)
 
-    def write_details(self, folder: StrPath) -> None:
-        ids = self.scored.references.ids
-        write_details(folder, self.scored.alignments[0], ids, self.speakers, self.intervals)
+    @property
+    def verdict(self) -> str | None:
+        if not self.difference:
+            return None
+        (first, second), (before, after) = self.names, (x.errors for x in self.scored.summaries)
+        if before == after:
+            return f"{second} makes as many errors as {first}."
+        amount = f"{abs(after - before):,} {'fewer' if after < before else 'more'}"
+        amount += " error" + "s" * (abs(after - before) > 1)
+        amount += f" ({(after - before) / before:+.1%})" if before else ""
+        if not self.difference.significant:
+            return f"{second} makes {amount} than {first}, but that could be chance."
+        quality = "better" if after < before else "worse"
+        return f"{second} is {quality} than {first}: {amount}, unlikely to be chance."
 
-    def as_dict(self) -> dict[str, object]:
-        systems = [
-            {"wer": x.wer, "ser": x.ser, "errors": x.errors, "words": x.words, **asdict(x)}
-            | {"interval": asdict(interval)}
-            for x, interval in zip(self.scored.summaries, self.intervals, strict=True)
+    @cached_property
+    def characters(self) -> list[WordErrors]:
+        """Errors in code points, with spaces left out, if they were asked for."""
+        return [
+            WordErrors.of(Alignment.of(rewrite(x.references, list), rewrite(x.hypotheses, list)))
+            for x in self.scored.alignments
+            if self.cer
         ]
-        facts: dict[str, object] = {"systems": systems}
+
+    @cached_property
+    def tables(self) -> dict[str, list[Row]]:
+        """The breakdowns that were asked for, by name."""
+        systems = self.scored.alignments
+        tables = {f"by_{name}": self._by(labels) for name, labels in self.groups.items()}
+        for kind in (SUBSTITUTION, INSERTION, DELETION) if self.top else ():
+            tables[f"{EDIT_NAMES[kind]}s"] = self._commonest(kind)
+        if self.classes:
+            counts = [breakdown.entity_counts(x, self.classes) for x in systems]
+            tables["entities"] = _rates("class", counts)
+        if self.vocab:
+            counts = [breakdown.unknown_counts(x, self.vocab) for x in systems]
+            tables["vocabulary"] = _rates("words", counts)
+        if self.oracle:
+            tables["oracle"] = [
+                {"depth": depth, "errors": errors, "wer": _percent(errors, self.oracle.words)}
+                for depth, errors in self.oracle.errors.items()
+            ]
+        return tables
+
+    def summary_rows(self) -> list[Row]:
+        rows = [
+            {"name": name, **_facts(x), "correct": x.correct, "missing": x.missing}
+            | {"wrong_sentences": x.wrong_sentences, "ser": x.ser}
+            for name, x in zip(self.names, self.scored.summaries, strict=True)
+        ]
+        for row, x in zip(rows, self.characters, strict=False):
+            row |= {"characters": x.words, "character_errors": x.errors, "cer": x.wer}
+        return rows
+
+    def select(self, which: Selection) -> np.ndarray:
+        """The utterances with any error, with two different hypotheses, or all."""
+        first, last = self.scored.alignments[0], self.scored.alignments[-1]
+        if which == "changed":
+            return np.flatnonzero(Alignment.of(first.hypotheses, last.hypotheses).errors)
+        return np.flatnonzero(first.errors + last.errors + (which == "all"))
+
+    def utterance_rows(self, rows: np.ndarray) -> Iterator[Row]:
+        ids, systems = self.scored.references.ids, self.scored.alignments
+        for i in rows.tolist():
+            labels = {f"utt2{name}": x.names[x.ids[i]] for name, x in self.groups.items()}
+            yield {"id": ids[i], **labels} | _side_by_side(
+                [
+                    {"reference": " ".join(x.references[i]), "words": int(x.words[i])}
+                    | {"hypothesis": " ".join(x.hypotheses[i]), "edits": x.letters(i)}
+                    | {"errors": int(x.errors[i])}
+                    for x in systems
+                ]
+            )
+
+    def as_dict(self) -> Row:
+        """What `--json` prints."""
+        systems = zip(self.summary_rows(), self.intervals, strict=True)
+        facts: Row = {"systems": [row | {"interval": asdict(x)} for row, x in systems]}
         if change := self.difference:
-            facts["difference"] = asdict(change) | {"significant": change.significant}
-        return facts
+            judgement = {"significant": change.significant, "verdict": self.verdict}
+            facts["difference"] = asdict(change) | judgement
+        return facts | self.tables
 
     def __str__(self) -> str:
-        parts = [f"{x}\n{y}" for x, y in zip(self.scored.summaries, self.intervals, strict=True)]
-        return "\n\n".join(parts + [f"Difference {self.difference}"] * bool(self.difference))
+        """compute-wer's three lines come first. Only those say WER, for the sake of grep."""
+        parts = []
+        for i, summary in enumerate(self.scored.summaries):
+            cer = [self.characters[i].rate_line("CER")] if self.cer else []
+            parts.append("\n".join([str(summary), str(self.intervals[i]), *cer]))
+        if self.difference:
+            parts.append(f"Difference {self.difference}\n{self.verdict}")
+        parts += [f"{name.replace('_', ' ')}\n{_text(rows)}" for name, rows in self.tables.items()]
+        return "\n\n".join(parts)
+
+    def _by(self, labels: Labels) -> list[Row]:
+        counts = [breakdown.group_counts(x, labels) for x in self.scored.alignments]
+        return [
+            {"label": name} | _side_by_side([_facts(x[name]) for x in counts])
+            for name in sorted(counts[0])
+        ]
+
+    def _commonest(self, kind: int) -> list[Row]:
+        counts = [breakdown.edit_counts(x, kind) for x in self.scored.alignments]
+        pairs = sorted(counts[0] | counts[-1], key=lambda x: -max(y.get(x, 0) for y in counts))
+        return [
+            {
+                side: word
+                for side, word in zip(("reference", "hypothesis"), pair, strict=True)
+                if word
+            }
+            | _side_by_side([{"count": x.get(pair, 0)} for x in counts])
+            for pair in pairs[: self.top]
+        ]
 
 
-def wer_report(
-    reference: StrPath,
-    hypothesis: StrPath,
-    second: StrPath | None = None,
-    *,
-    mode: Mode = "strict",
-    utt2spk: StrPath | None = None,
-) -> Report:
-    """Score one system, or compare two."""
-    systems = [read_transcripts(x) for x in (hypothesis, second) if x is not None]
-    scored = Scored.of(read_transcripts(reference), systems, mode, Rules())
-    text = Path(scored.references.text.source)
-    table = LabelTable(utt2spk) if utt2spk else None
-    if not table and text.stem == "text":
-        table = LabelTable.find(text.parent, "utt2spk")
-    return Report(scored, table.labels(scored.references.ids) if table else None)
+def _percent(count: int, total: int) -> float | None:
+    return 100 * count / total if total else None
+
+
+def _facts(x: WordErrors) -> Row:
+    names = "sentences", "words", "substitutions", "insertions", "deletions", "errors"
+    return {name: getattr(x, name) for name in names} | {"wer": _percent(x.errors, x.words)}
+
+
+def _rates(title: str, counts: Sequence[Mapping[str, tuple[int, int]]]) -> list[Row]:
+    def facts(total: int, wrong: int) -> Row:
+        return {"total": total, "wrong": wrong, "rate": _percent(wrong, total)}
+
+    return [
+        {title: name} | _side_by_side([facts(*x.get(name, (0, 0))) for x in counts])
+        for name in counts[0]
+    ]
+
+
+def _side_by_side(systems: Sequence[Row]) -> Row:
+    return systems[0] | {f"{key}2": value for row in systems[1:] for key, value in row.items()}
+
+
+def _text(rows: Sequence[Row]) -> str:
+    """A table for the terminal. With two systems, it leaves out what would not fit."""
+    if not rows:
+        return "  none"
+    short = {"substitutions": "sub", "insertions": "ins", "deletions": "del"}
+    wide = [*short, *(f"{key}2" for key in (*short, "sentences", "words", "total"))]
+    paired = "wer2" in rows[0] or "rate2" in rows[0]
+    columns = []
+    for key in (key for key in rows[0] if not (paired and key in wide)):
+        cells = [short.get(key, key), *(_cell(row[key]) for row in rows)]
+        pad = str.ljust if isinstance(rows[0][key], str) else str.rjust
+        width = min(max(map(len, cells)), 60)
+        columns.append([pad(cell, width) for cell in cells])
+    return "\n".join("  " + "  ".join(line) for line in zip(*columns, strict=True))
+
+
+def _cell(value: object) -> str:
+    return "-" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)

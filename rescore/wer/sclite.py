@@ -1,10 +1,11 @@
-"""sclite's alignment: its weights and ties, case folding, `{ this / that / @ }` and `(optional)`."""
+"""sclite's alignment: its weights, ties and case folding, `{ this / that }` and `(optional)`."""
 
 import re
 import string
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,9 @@ def align_as_sclite(
 ) -> Alignment:
     """The result has the alternatives that were chosen. A skipped optional word is correct."""
     sides = references, hypotheses
-    marks = sum(x.sentences.sums(np.array([bool(_MARKUP.search(w)) for w in x.words])) for x in sides)
+    marks = sum(
+        x.sentences.sums(np.array([bool(_MARKUP.search(w)) for w in x.words])) for x in sides
+    )
     plain, marked = np.flatnonzero(marks == 0), np.flatnonzero(marks)
     normalise = cache(normalise)
     refs, hyps = (rewrite(side.take(plain), normalise) for side in sides)
@@ -76,11 +79,15 @@ class _Network:
     before: list[list[int]]  # The arcs that lead to each arc, and then to the end.
 
     @classmethod
-    def parse(cls, text: list[str], normalise: Callable[[str], list[str]], source: str) -> "_Network":
+    def parse(
+        cls, text: list[str], normalise: Callable[[str], list[str]], source: str
+    ) -> "_Network":
         words, costs = [""], [0.0]
         before: list[list[int]] = [[]]
         ends = [0]
-        groups: list[tuple[list[int], list[int]]] = []  # Open braces: the arcs into and out of each.
+        groups: list[
+            tuple[list[int], list[int]]
+        ] = []  # Open braces: the arcs into and out of each.
         tokens = [part for word in text for part in re.split("([{}])", word) if part][::-1]
         while tokens:
             token = tokens.pop()
@@ -98,7 +105,9 @@ class _Network:
                 parts = [] if token == "@" else normalise(optional[1] if optional else token)
                 for word in parts or [""] * (token == "@" or bool(groups)):
                     words.append(word)
-                    costs.append((_OPTIONAL_COST if optional else _GAP_COST) if word else _NULL_COST)
+                    costs.append(
+                        (_OPTIONAL_COST if optional else _GAP_COST) if word else _NULL_COST
+                    )
                     before.append(ends)
                     ends = [len(words) - 1]
         else:
@@ -156,7 +165,8 @@ def _network_path(
     hyp_ends: np.ndarray,
 ) -> np.ndarray:
     """Pairs of arcs from the end back, with 0 for a gap. Sums are float32, as sclite's are."""
-    n, m, never = len(refs), len(hyps), np.float32(np.inf)
+    n, m = len(refs), len(hyps)
+    never: Any = np.float32(np.inf)
     costs, origins = np.zeros((n + 1, m + 1), np.float32), np.zeros((n + 1, m + 1), np.int32)
     for i in range(n + 1):
         for j in range(m + 1):
@@ -177,7 +187,9 @@ def _network_path(
                         insertion, left = costs[i, q], i * m + q
                 diagonal += np.float32(_SWAP_COST * (refs[i] != hyps[j]))
                 diagonal = diagonal if refs[i] and hyps[j] else never
-                costs[i, j], step = _choose(diagonal, insertion + hyp_gaps[j], deletion + ref_gaps[i])
+                costs[i, j], step = _choose(
+                    diagonal, insertion + hyp_gaps[j], deletion + ref_gaps[i]
+                )
             origins[i, j] = corner if step == SUBSTITUTION else left if step == INSERTION else above
     path, count = np.empty((n + m, 2), np.int32), 0
     i, j = divmod(origins[n, m], m)

@@ -107,7 +107,7 @@ class Scored:
         cls, references: Transcripts, systems: Sequence[Transcripts], mode: Mode, rules: Rules
     ) -> Self:
         """In mode "present", only the utterances that every system has are scored."""
-        rows = np.array([_rows(references, system, mode) for system in systems])
+        rows = np.array([pair_rows(references, system, mode) for system in systems])
         missing = (rows < 0).sum(1)
         if mode == "present" and missing.any():
             shared = np.flatnonzero((rows >= 0).all(0))
@@ -139,7 +139,7 @@ def word_error_rate(
     return Scored.of(refs, [hyps], mode, rules or Rules()).summaries[0]
 
 
-def _rows(refs: Transcripts, hyps: Transcripts, mode: Mode) -> np.ndarray:
+def pair_rows(refs: Transcripts, hyps: Transcripts, mode: Mode) -> np.ndarray:
     """Each reference's hypothesis, or -1."""
     rows, source = hyps.find(refs), hyps.text.source
     missing = int(np.count_nonzero(rows < 0))

@@ -1,0 +1,129 @@
+"""The HTML report: one file that needs no network."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lm.files import StrPath, write_text
+from rescore.columns import ModelCost, TableCost
+from rescore.dev import Dev
+from rescore.source import Data, as_source
+from rescore.system import System
+from rescore.wer.compare import FIRST_PASS
+from rescore.wer.explain import explain
+from rescore.wer.groups import SPEAKER, Groups
+from rescore.wer.oracle import Oracle, first_pass
+from rescore.wer.report import Report
+from rescore.wer.summary import Rules, Scored
+from rescore.wer.transcripts import read_transcripts
+
+MAX_LISTED = 20_000  # Utterances. Past this, those that changed most are kept.
+_TOP = 10
+
+
+def write_page(path: StrPath, report: Report, data: StrPath | None = None) -> None:
+    """Write a report's page, with charts for the `utt2*` tables of the directory `data` too."""
+    write_text(path, _render(_with_tables(report, data), data))
+
+
+def write_system_page(
+    path: StrPath,
+    system: System | StrPath,
+    dev: Dev | Data,
+    data: StrPath | None = None,
+    costs: Mapping[str, np.ndarray] | None = None,
+    chosen: np.ndarray | None = None,
+    tuned_here: bool = False,
+) -> Report:
+    """Write the page that compares a system with the first pass, and explains its choices.
+
+    `data` is the directory with the `utt2*` tables, if `dev` has been read already. Pass the
+    system's `column_costs`, and what it chose, if you have them: only the few hypotheses that are
+    shown word by word are then scored. `tuned_here` adds a warning that the gain is optimistic.
+    """
+    system = system if isinstance(system, System) else System.load(system)
+    if not isinstance(dev, Dev):
+        source = as_source(dev, system.tables)
+        dev, data = Dev.read(source), data or source.path
+    lists = dev.lists
+    given = system.column_costs(lists) if costs is None else costs
+    active = {name: given[name] for name in system.columns if system.weights[name]}
+    if chosen is None:
+        priced = replace(system, columns={name: TableCost(name) for name in active})
+        chosen = priced.choose(replace(lists, costs={**lists.costs, **active}))
+
+    references = read_transcripts(replace(dev.references, ids=lists.utterances))
+    systems = first_pass(lists), read_transcripts(lists.transcripts(chosen))
+    models = (x.model for x in system.columns.values() if isinstance(x, ModelCost))
+    report = Report(
+        [FIRST_PASS, "rescoring"],
+        Scored.of(references, systems, "strict", Rules()),
+        Groups(references, data).speakers(),
+        vocab=next((model.vocab for model in models), None),
+        oracle=Oracle.of(lists, dev.errors, len(dev.references.sentences.values)),
+    )
+    columns = [
+        {"name": name, "weight": system.weights[name], "about": system.columns[name].describe()}
+        for name in active
+    ]
+
+    def reasons(utterances: np.ndarray) -> dict[str, Any]:
+        return {"columns": columns, "reasons": explain(system, dev, active, chosen, utterances)}
+
+    write_text(path, _render(_with_tables(report, data), data, reasons, tuned_here))
+    return report
+
+
+def _with_tables(report: Report, data: StrPath | None) -> Report:
+    speakers = {SPEAKER: report.speakers} if report.speakers else {}
+    groups = {**Groups(report.scored.references, data).found(), **speakers, **report.groups}
+    return replace(report, groups=groups, top=report.top or _TOP)
+
+
+def _render(
+    report: Report,
+    data: StrPath | None,
+    reasons: Callable[[np.ndarray], dict[str, Any]] | None = None,
+    tuned_here: bool = False,
+) -> str:
+    import jinja2
+
+    first, last = report.scored.alignments[0].errors, report.scored.alignments[-1].errors
+    listed = np.lexsort((-last, -np.abs(last - first)))[:MAX_LISTED]
+    labels = ["First pass" if name == FIRST_PASS else name for name in report.names]
+    if reasons:
+        labels[-1] = "Rescored"
+    rows = list(report.utterance_rows(listed))
+    content = {
+        "labels": labels,
+        "fields": list(rows[0]),
+        "utterances": [list(row.values()) for row in rows],
+        **(reasons(listed) if reasons else {}),
+    }
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("rescore.wer"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    source = Path(data or report.scored.references.text.source)
+    return pages.get_template("page.html").render(
+        title="/".join(source.parts[-2:]),
+        report=report,
+        facts=report.as_dict(),
+        labels=labels,
+        named_by_us=bool(reasons),
+        has_first_pass=FIRST_PASS in report.names,
+        tuned_here=tuned_here,
+        listed=len(listed),
+        # With no "<" left, no word can end the script element that holds it.
+        content=json.dumps(content, ensure_ascii=False, separators=(",", ":")).replace(
+            "<", r"\u003c"
+        ),
+        log=math.log,
+    )
