@@ -6,14 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from lm import printing
-from lm.corpus import Corpus
-from lm.files import StrPath, open_output
+from lm.files import StrPath
 from lm.jobs import parallel, progress
 from lm.model import Perplexity
 from lm.ragged import Ragged
-from lm.table import Table, read_blocks
+from lm.table import Table
 from lm.vocab import EOS, SPECIAL
 from rescore.data import Text, read_corpus
+from rescore.formats.kaldi_io import open_archive
+from rescore.formats.kaldi_symbols import Symbols
+from rescore.formats.kaldi_tables import join_rows, sentences_of, table_blocks
 from rescore.models import Model, as_model
 
 
@@ -38,20 +40,30 @@ def word_costs(model: Model, text: Text, ids: bool | None = None) -> Iterator[li
         yield [WordCost(words[word], cost, known[word]) for word, cost in pairs]
 
 
-def score(model: Model, words_text: StrPath, out: StrPath = "-", per_word: bool = False) -> None:
-    """Write "key cost" for each "key words..." row, in order; or the cost of each word."""
-    ready = as_model(model)
+def score(
+    model: Model,
+    words_text: StrPath,
+    out: StrPath = "-",
+    per_word: bool = False,
+    words: StrPath | None = None,
+) -> None:
+    """Write "key cost" for each "key words..." row, in order; or the cost of each word.
 
-    def score_block(block: tuple[bytes, StrPath, int]) -> bytes:
+    Both tables may be Kaldi specifiers. Rows of word ids need `words`, a words.txt.
+    """
+    ready, symbols = as_model(model), Symbols.read(words) if words else None
+
+    def score_block(block: tuple[bytes, StrPath, int]) -> Ragged:
         table = Table.parse(*block)
-        corpus = Corpus.from_table(table, skip=1)
+        corpus = sentences_of(table, symbols)
         if per_word:
             each = ready.word_costs(corpus)
             places = Ragged(np.arange(len(each.values), dtype=np.int32), each.offsets)
             costs = printing.spell(printing.decimals(each.values, 5), places)
         else:
             costs = printing.decimals(ready.sentence_costs(corpus), 5)
-        return printing.lines([Ragged.from_spans(table.data, *table.spans(table.keys)), costs])
+        return join_rows(Ragged.from_spans(table.data, *table.spans(table.keys)), " ", costs, "\n")
 
-    with open_output(out) as stream:
-        stream.writelines(progress(parallel(score_block, read_blocks(words_text)), "scoring"))
+    with open_archive(out) as archive:  # Kaldi reads text entries whatever the specifier says.
+        for entries in progress(parallel(score_block, table_blocks(words_text)), "scoring"):
+            archive.write(entries)

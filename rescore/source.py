@@ -1,59 +1,119 @@
 """Finding and reading the N-best lists that a DATA argument names."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
+import numpy as np
+
+from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.files import StrPath
 from lm.jobs import parallel, progress
+from lm.ragged import offsets_of
 from lm.table import Table
-from rescore.data import LabelTable, find_table
+from rescore.data import LabelTable, find_table, read_corpus
+from rescore.formats import foreign
+from rescore.formats.htk import find_slf
+from rescore.formats.kaldi_folders import lattice_archives, table_folders, table_in
+from rescore.formats.kaldi_io import Specifier
+from rescore.formats.kaldi_lattice import holds_lattices
 from rescore.formats.kaldi_nbest import WORDS, Block, OutOfStep, read_tables, stream_tables
+from rescore.formats.kaldi_symbols import Symbols
 from rescore.formats.signs import check_signs
-from rescore.lists import RECOGNISER_COSTS, NBest
+from rescore.lattices.lattice import LMWT, Lattices
+from rescore.lattices.paths import Paths
+from rescore.lattices.source import map_lattices
+from rescore.lists import AC_COST, LM_COST, RECOGNISER_COSTS, NBest
 
 log = logging.getLogger(__name__)
 
 R = TypeVar("R")
 T = TypeVar("T")
 
+KALDI, LATTICE = "kaldi", "lattice"
+FORMATS = (KALDI, LATTICE, *foreign.FORMATS)
+
 
 @dataclass(frozen=True)
 class ListSource:
-    """Where N-best lists are, and how to read them. A bare path stands for the defaults."""
+    """Where N-best lists are, and how to read them. A bare path stands for the defaults.
+
+    `path` is a folder of Kaldi's tables, a table of words, lattices, or another recogniser's lists.
+    """
 
     path: StrPath
     # The tables that hold scores, to be negated. None means none, and that this is checked.
     higher_is_better: Sequence[str] | None = None
     tables: Sequence[str] = ()  # Cost tables to read, beside the recogniser's.
+    format: str | None = None  # One of FORMATS. None detects it.
+    words: StrPath | None = None  # The words.txt of word ids.
+    n: int = 300  # This and the next say how to take lists from lattices.
+    lmwt: float = LMWT
+    ac_cost: StrPath | None = None  # This and the rest stand in for the files of a data directory.
+    lm_cost: StrPath | None = None
+    text: StrPath | None = None
+    utt2state: StrPath | None = None
 
     def read(self) -> NBest:
-        lists = self._finish(read_tables(*self._paths), check=True)
+        """All the lists at once."""
+        if self._format == LATTICE:
+            parts = list(self._from_lattices(lambda lists: lists))
+            lists = _concatenate([part for _, part in parts])
+        elif self._format == KALDI:
+            jobs = [read_tables(*tables, self._symbols) for tables in self._tables]
+            lists = self._finish(_concatenate(jobs), check=True)
+        else:
+            lists = self._finish(self._foreign[0], check=False)
         self._check_utterances(set(lists.utterances))
         return lists
+
+    def references(self) -> Corpus:
+        """What was said: from `text`, the lists themselves, or the data directory."""
+        if self._format in foreign.FORMATS and (carried := self._foreign[1]):
+            return carried
+        if not self.text and not find_table(self.path, "text"):
+            raise InputError(f"{self.path}: has no file named text. Name one with --references.")
+        return read_corpus(self.text or self.path, ids=True)
 
     def map(self, function: Callable[[NBest], R], collect: Callable[[Iterator[R]], T]) -> T:
         """`collect` the results of `function` on batches of lists, in order.
 
-        Memory stays flat if the tables are grouped by utterance and in one order. If they turn out
-        not to be, `collect` is interrupted, and then called again on the joined tables.
+        Memory stays flat for lattices, and for tables that are grouped by utterance and in one
+        order. If they turn out not to be, `collect` is interrupted, and then called again on the
+        joined tables.
         """
-        try:
-            return collect(self._stream(function))
-        except OutOfStep:
-            return collect(iter([function(self.read())]))
+        if self._format == LATTICE:
+            return collect(self._checked(self._from_lattices(function)))
+        if self._format == KALDI and all(map(_rereadable, self._tables)):
+            with suppress(OutOfStep):
+                return collect(self._checked(self._from_tables(function)))
+        return collect(iter([function(self.read())]))
 
-    def _stream(self, function: Callable[[NBest], R]) -> Iterator[R]:
+    def _from_tables(self, function: Callable[[NBest], R]) -> Iterator[tuple[list[str], R]]:
         def work(block: Block) -> tuple[list[str], R]:
-            lists = self._finish(block.parse(), check=block.words[2] == 1)
+            lists = self._finish(block.parse(self._symbols), check=block.words[2] == 1)
             return lists.utterances, function(lists)
 
+        blocks = (block for tables in self._tables for block in stream_tables(*tables))
+        return progress(parallel(work, blocks), "lists")
+
+    def _from_lattices(self, function: Callable[[NBest], R]) -> Iterator[tuple[list[str], R]]:
+        def work(batch: Lattices, symbols: Symbols) -> tuple[list[str], R]:
+            paths = Paths.best(batch, self.n, self.lmwt)
+            paths.report_empty()
+            return batch.keys, function(self._finish(paths.lists(symbols), check=False))
+
+        return map_lattices(work, self.path, self._symbols)
+
+    def _checked(self, results: Iterator[tuple[list[str], R]]) -> Iterator[R]:
         seen: set[str] = set()
-        for utterances, result in progress(parallel(work, stream_tables(*self._paths)), "lists"):
+        for utterances, result in results:
             if not seen.isdisjoint(utterances):
                 raise OutOfStep
             seen.update(utterances)
@@ -61,28 +121,78 @@ class ListSource:
         self._check_utterances(seen)
 
     @cached_property
-    def _paths(self) -> tuple[Path, dict[str, Path]]:
-        folder = Path(self.path)
-        if (folder / "nbest").is_dir():
-            folder /= "nbest"
-        words = find_table(folder, WORDS)
-        if not words:
-            problem = "has no N-best lists" if folder.exists() else "no such folder"
-            raise InputError(f"{self.path}: {problem}. Expected nbest/{WORDS}, or {WORDS}.")
+    def _format(self) -> str:
+        found = self.format or self._detect()
+        if found not in FORMATS:
+            raise InputError(f"{found!r} is not a format. Use one of {', '.join(FORMATS)}.")
+        if found != KALDI and (self.ac_cost or self.lm_cost):
+            raise InputError(f"{self.path}: --ac-cost and --lm-cost go only with Kaldi's tables.")
+        return found
+
+    def _detect(self) -> str:
+        if not Specifier.is_plain(self.path) or not Path(self.path).is_dir():
+            if self.ac_cost or self.lm_cost:
+                return KALDI
+            if find_slf(self.path) or holds_lattices(self.path):
+                return LATTICE
+            return foreign.detect(self.path) or KALDI
+        folders = table_folders(self.path)
+        # Kaldi's N-best scripts leave archives.JOB beside their lattices; --words picks the latter.
+        if folders and not (self.words and folders[0].name.startswith("archives.")):
+            return KALDI
+        if lattice_archives(self.path) or find_slf(self.path):
+            return LATTICE
+        return KALDI if folders else foreign.detect(self.path) or KALDI
+
+    @cached_property
+    def _tables(self) -> list[tuple[StrPath, dict[str, StrPath]]]:
+        """For each of Kaldi's jobs, the table of words and the cost tables by name."""
+        place = Path(Specifier.parse(self.path).place)
+        jobs: list[tuple[StrPath | None, Path | None]] = [(self.path, None)]
+        if place.is_dir():
+            jobs = [(table_in(folder, WORDS), folder) for folder in table_folders(place)]
+            if not jobs or not all(words for words, _ in jobs):
+                raise InputError(
+                    f"{self.path}: has no N-best lists. Expected nbest/{WORDS}, or lattices."
+                )
+        elif place.is_file() and table_in(place.parent, WORDS) == place:
+            jobs = [(self.path, place.parent)]
+        return [(words, self._cost_tables(folder)) for words, folder in jobs if words]
+
+    def _cost_tables(self, folder: Path | None) -> dict[str, StrPath]:
+        given = {AC_COST: self.ac_cost, LM_COST: self.lm_cost}
         named = (*self.tables, *(self.higher_is_better or ()))
-        costs = {name: find_table(folder, name) for name in (*RECOGNISER_COSTS, *named)}
+        found = {
+            n: given.get(n) or (folder and table_in(folder, n)) for n in (*RECOGNISER_COSTS, *named)
+        }
         for name in named:
-            if not costs[name]:
-                raise InputError(f"{folder}: has no table named {name}. Put it beside {WORDS}.")
-        return words, {name: path for name, path in costs.items() if path}
+            if not found[name]:
+                raise InputError(
+                    f"{folder or self.path}: has no table named {name}. Put it beside {WORDS}."
+                )
+        return {name: table for name, table in found.items() if table}
+
+    @cached_property
+    def _foreign(self) -> tuple[NBest, Corpus | None]:
+        return foreign.read_with_references(self.path, self._format, self.text)
+
+    @cached_property
+    def _symbols(self) -> Symbols | None:
+        return Symbols.read(self.words) if self.words else None
 
     @cached_property
     def _states(self) -> LabelTable | None:
-        return LabelTable.find(self.path, "utt2state")
+        if self.utt2state:
+            return LabelTable(self.utt2state)
+        return LabelTable.find(self.path, "utt2state") or LabelTable.find(
+            self.text or self.path, "utt2state"
+        )
 
     def _finish(self, lists: NBest, check: bool) -> NBest:
         if self.higher_is_better is None and check:
             check_signs(lists)
+        if lacking := set(self.higher_is_better or ()) - lists.costs.keys():
+            raise InputError(f"{self.path}: has no {min(lacking)} to negate.")
         negated = {name: -lists.costs[name] for name in self.higher_is_better or ()}
         lists = replace(lists, costs={**lists.costs, **negated})
         return lists.with_states(self._states.labels(lists.utterances)) if self._states else lists
@@ -107,5 +217,26 @@ def as_source(data: Data, tables: Sequence[str] = ()) -> ListSource:
 
 
 def read_nbest(data: Data) -> NBest:
-    """All the lists of a data directory, or of a folder of Kaldi's tables."""
+    """All the lists of a data directory, of lattices, or of any other form that we read."""
     return as_source(data).read()
+
+
+def _rereadable(tables: tuple[StrPath, dict[str, StrPath]]) -> bool:
+    """Whether the tables can be read again, if they turn out to be out of step."""
+    return all(Specifier.parse(table).is_repeatable for table in (tables[0], *tables[1].values()))
+
+
+def _concatenate(parts: Sequence[NBest]) -> NBest:
+    if len(parts) == 1:
+        return parts[0]
+    hypotheses = Corpus.concatenate([part.hypotheses for part in parts])
+    utterances = [key for part in parts for key in part.utterances]
+    if len(set(utterances)) < len(utterances):
+        key = Counter(utterances).most_common(1)[0][0]
+        raise InputError(f"{hypotheses.source}: two jobs have lists for {key!r}. Keep one.")
+    if len({tuple(part.costs) for part in parts}) > 1:
+        raise InputError(f"{hypotheses.source}: not every job has the same tables. Run them again.")
+    costs = {name: np.concatenate([part.costs[name] for part in parts]) for name in parts[0].costs}
+    return NBest(
+        utterances, offsets_of(np.concatenate([p.sizes for p in parts])), hypotheses, costs
+    )

@@ -32,26 +32,65 @@ models = click.option(
     metavar="MODEL",
     help="A model or an ARPA file. Repeat for more.",
 )
+words = click.option(
+    "--words", type=click.Path(), help="The words.txt that gives word ids their words."
+)
+list_size = click.option(
+    "--n",
+    type=click.IntRange(1, 100_000),
+    default=300,
+    metavar="N",
+    help="Hypotheses to take from each lattice.",
+)
+utt2state = click.option("--utt2state", type=click.Path(), help="Each utterance's dialog state.")
+
+# By the field of `ListSource` that each one sets.
+_LIST_OPTIONS = {
+    "format": click.option(
+        "--format",
+        metavar="NAME",
+        help="Of the lists, such as kaldi, lattice, jsonl or srilm.  [default: detect]",
+    ),
+    "words": words,
+    "n": list_size,
+    "lmwt": click.option(
+        "--lmwt",
+        type=click.FloatRange(1e-9, 1e9),
+        default=10,
+        metavar="X",
+        help="What acoustic costs are divided by, to rank the paths of lattices.",
+    ),
+    "ac_cost": click.option("--ac-cost", metavar="TABLE", help="A path or a Kaldi specifier."),
+    "lm_cost": click.option("--lm-cost", metavar="TABLE", help="A path or a Kaldi specifier."),
+    "text": click.option(
+        "--references",
+        type=click.Path(),
+        help="A text file or data directory, if the lists are not in one.",
+    ),
+    "utt2state": utt2state,
+    "higher_is_better": click.option(
+        "--higher-is-better",
+        metavar="TABLE,...",
+        callback=lambda ctx, param, names: names and [n for n in names.split(",") if n != "none"],
+        help="Tables of scores, to be negated into costs; or 'none', to skip the check.",
+    ),
+}
 
 
 def lists(argument: str) -> Callable[[Callable], Callable]:
     """Options on how to read N-best lists. The command gets `argument` as a `ListSource`."""
 
     def decorate(command: Callable) -> Callable:
-        @click.option(
-            "--higher-is-better",
-            metavar="TABLE,...",
-            help="Tables of scores, to be negated into costs; or 'none', to skip the check.",
-        )
         @wraps(command)
-        def with_source(higher_is_better: str | None, **params: Any) -> None:
+        def with_source(references: str | None, **params: Any) -> None:
             from rescore.source import ListSource
 
-            scores = None
-            if higher_is_better is not None:
-                scores = [name for name in higher_is_better.split(",") if name != "none"]
-            command(**{**params, argument: ListSource(params[argument], scores)})
+            settings = {name: params.pop(name) for name in _LIST_OPTIONS if name != "text"}
+            params[argument] = ListSource(params[argument], text=references, **settings)
+            command(**params)
 
+        for option in reversed(_LIST_OPTIONS.values()):
+            option(with_source)
         return with_source
 
     return decorate

@@ -4,18 +4,25 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
 from lm import printing
-from lm.corpus import Corpus
 from lm.errors import InputError
-from lm.files import StrPath, open_input, open_output, reading
+from lm.files import StrPath
 from lm.index import ABSENT, Index, intern
 from lm.kernel import kernel
 from lm.ragged import Ragged, offsets_of
-from lm.table import BLOCK_BYTES, Table, count_lines, decode_spans, fingerprint_spans, read_blocks
+from lm.table import BLOCK_BYTES, Table, count_lines, decode_spans, fingerprint_spans
+from rescore.formats.kaldi_io import Archive, Specifier, open_archive
+from rescore.formats.kaldi_symbols import Symbols
+from rescore.formats.kaldi_tables import (
+    encode_words,
+    join_rows,
+    read_table,
+    sentences_of,
+    table_blocks,
+)
 from rescore.lists import NBest
 
 WORDS = "words_text"
@@ -32,70 +39,81 @@ class Block:
     words: tuple[bytes, StrPath, int]
     costs: Mapping[str, tuple[bytes, StrPath, int]]
 
-    def parse(self) -> NBest:
+    def parse(self, symbols: Symbols | None = None) -> NBest:
         words = Table.parse(*self.words)
         costs = {name: Table.parse(*text) for name, text in self.costs.items()}
         keys = words.codes[words.keys]
         if not all(np.array_equal(keys, table.codes[table.keys]) for table in costs.values()):
             raise OutOfStep
-        return _join(words, costs)
+        return _join(words, costs, symbols)
 
 
-def read_tables(words: StrPath, costs: Mapping[str, StrPath]) -> NBest:
-    """Read whole tables, whose rows may be in any order."""
-    return _join(Table.read(words), {name: Table.read(path) for name, path in costs.items()})
+def read_tables(
+    words: StrPath, costs: Mapping[str, StrPath], symbols: Symbols | None = None
+) -> NBest:
+    """Read whole tables, whose rows may be in any order. Each is a path or a specifier."""
+    rows = read_table(words)
+    return _join(rows, {name: read_table(at, costs=True) for name, at in costs.items()}, symbols)
 
 
 def stream_tables(words: StrPath, costs: Mapping[str, StrPath]) -> Iterator[Block]:
     """Cut the tables between utterances. Raises `OutOfStep`, here or from `Block.parse`."""
-    with ExitStack() as stack:
-        followers = {
-            name: _Follower(stack.enter_context(open_input(path)), path)
-            for name, path in costs.items()
-        }
-        rest, line = b"", 1
-        for block, _, _ in read_blocks(words):
-            text = rest + block
-            last_key = text[text.rstrip().rfind(b"\n") + 1 :].split(None, 1)[:1]
-            prefix = b"".join(last_key).rpartition(b"-")[0] + b"-"
-            cut = 0 if text.startswith(prefix) else text.find(b"\n" + prefix) + 1
-            text, rest = text[:cut], text[cut:]
-            if cut:
-                key = rest.split(None, 1)[0]
-                yield Block((text, words, line), {n: f.before(key) for n, f in followers.items()})
-                line += count_lines(text)
-            elif len(rest) > 8 * BLOCK_BYTES:
-                raise OutOfStep
-        yield Block((rest, words, line), {n: f.before(None) for n, f in followers.items()})
+    followers = {name: _Follower(table) for name, table in costs.items()}
+    source, rest, line = Specifier.parse(words).place, b"", 1
+    for block, _, _ in table_blocks(words):
+        text = rest + block
+        last_key = text[text.rstrip().rfind(b"\n") + 1 :].split(None, 1)[:1]
+        prefix = b"".join(last_key).rpartition(b"-")[0] + b"-"
+        cut = 0 if text.startswith(prefix) else text.find(b"\n" + prefix) + 1
+        text, rest = text[:cut], text[cut:]
+        if cut:
+            key = rest.split(None, 1)[0]
+            yield Block((text, source, line), {n: f.before(key) for n, f in followers.items()})
+            line += count_lines(text)
+        elif len(rest) > 8 * BLOCK_BYTES:
+            raise OutOfStep
+    yield Block((rest, source, line), {n: f.before(None) for n, f in followers.items()})
 
 
 def write_tables(batches: Iterable[NBest], folder: StrPath) -> None:
     """Write `words_text` and a table for each cost. No file changes until all are complete."""
+    write_encoded(map(encode_lists, batches), folder)
+
+
+def write_encoded(batches: Iterable[Mapping[str, Ragged]], folder: StrPath) -> None:
+    """Write batches of entries, by the name of their table."""
     with ExitStack() as stack:
-        streams: dict[str, BinaryIO] = {}
-        for lists in batches:
-            utterances = printing.strings(lists.utterances).take(lists.owners)
-            keys = printing.paste([utterances, printing.decimals(lists.ranks + 1, 0)], "-")
-            text = lists.hypotheses
-            tables = {WORDS: printing.spell(printing.strings(text.words), text.sentences)}
-            tables |= {name: printing.decimals(costs, 6) for name, costs in lists.costs.items()}
-            for name, column in tables.items():
-                if name not in streams:
-                    streams[name] = stack.enter_context(open_output(Path(folder, name)))
-                streams[name].write(printing.lines([keys, column]))
+        archives: dict[str, Archive] = {}
+        for tables in batches:
+            for name, entries in tables.items():
+                if name not in archives:
+                    archives[name] = stack.enter_context(open_archive(Path(folder, name)))
+                archives[name].write(entries)
+
+
+def encode_lists(lists: NBest) -> dict[str, Ragged]:
+    keys = rank_keys(lists)
+    costs = {name: printing.decimals(column, 6) for name, column in lists.costs.items()}
+    tables = {name: join_rows(keys, " ", column, "\n") for name, column in costs.items()}
+    return {WORDS: encode_words(keys, lists.hypotheses), **tables}
+
+
+def rank_keys(lists: NBest) -> Ragged:
+    utterances = printing.strings(lists.utterances).take(lists.owners)
+    return printing.paste([utterances, printing.decimals(lists.ranks + 1, 0)], "-")
 
 
 class _Follower:
     """A cost table, read only as far as the words have come."""
 
-    def __init__(self, stream: BinaryIO, path: StrPath) -> None:
-        self._stream, self._path, self._buffer, self._line = stream, path, b"", 1
+    def __init__(self, table: StrPath) -> None:
+        self._blocks = (text for text, _, _ in table_blocks(table, costs=True))
+        self._source, self._buffer, self._line = Specifier.parse(table).place, b"", 1
 
     def before(self, key: bytes | None) -> tuple[bytes, StrPath, int]:
         """The unread rows before the one with this key, or all of them."""
         while not (cut := key and self._buffer.find(b"\n" + key) + 1):
-            with reading(self._path):
-                more = self._stream.read(BLOCK_BYTES // 2)
+            more = next(self._blocks, b"")
             if not more and key is None:
                 cut = len(self._buffer)
                 break
@@ -104,10 +122,10 @@ class _Follower:
             self._buffer += more
         text, self._buffer, line = self._buffer[:cut], self._buffer[cut:], self._line
         self._line += count_lines(text)
-        return text, self._path, line
+        return text, self._source, line
 
 
-def _join(words: Table, costs: Mapping[str, Table]) -> NBest:
+def _join(words: Table, costs: Mapping[str, Table], symbols: Symbols | None) -> NBest:
     starts, lengths = words.spans(words.keys)
     ranks = _split_ranks(words.data, starts, lengths)
     if len(ranks) and ranks.min() < 0:
@@ -121,7 +139,7 @@ def _join(words: Table, costs: Mapping[str, Table]) -> NBest:
     lists = NBest(
         decode_spans(words.data, starts[firsts], lengths[firsts]),
         offsets_of(np.bincount(owners)),
-        Corpus.from_table(words, skip=1),
+        sentences_of(words, symbols),
         {name: _costs(table, words) for name, table in costs.items()},
     )
     return lists if order is None else lists.select(Ragged(order, lists.offsets))

@@ -1,0 +1,1 @@
+"""Word lattices: their best paths, and their composition with language models."""
