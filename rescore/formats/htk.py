@@ -67,6 +67,7 @@ def read_slf(path: StrPath, symbols: Symbols | None = None) -> tuple[Lattices, S
         raise header.error(f"has the word {missing[0]!r}, which {symbols.source} lacks. Add it.")
     labels = np.array([symbols.by_word[word] if word else 0 for word in words])
 
+    graph, acoustic = _costs(header, links, labels != 0)
     leaving = group(np.array(sources), len(nodes) + 1)
     match = _NAME.fullmatch(Path(path).name)
     lattices = Lattices(
@@ -76,7 +77,7 @@ def read_slf(path: StrPath, symbols: Symbols | None = None) -> tuple[Lattices, S
         np.array([len(nodes)]),
         leaving.offsets,
         np.array(targets, np.int32)[leaving.values],
-        make_arcs(labels, *_costs(header, links, labels != 0), 0)[leaving.values],
+        make_arcs(labels, graph, acoustic, 0)[leaving.values],
         Ragged.from_rows([[]]),
     )
     lattices.check_costs()

@@ -106,13 +106,13 @@ class _Reader:
         self._more()
         self._data = self._data.removeprefix(codecs.BOM_UTF8)
 
-    def key(self) -> str | None:
-        """The next key, or None at the end."""
+    def key(self) -> str:
+        """The next key; empty at the end."""
         while len(self._data) - self._at < _LOOKAHEAD and self._more():
             pass
         match = _KEY.match(self._data, self._at)
         if not match and not self._data[self._at :].strip():
-            return self.key() if self._more() else None
+            return self.key() if self._more() else ""
         try:
             key = match[1].decode() if match else ""
         except UnicodeDecodeError:

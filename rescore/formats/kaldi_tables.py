@@ -181,7 +181,7 @@ def _binary_entries(
             at += 1
         if at == end or at + 8 > len(data) or ints[at] & 0xFFFFFF != 0x420020:  # " \0B"
             break
-        size = np.int64(data[at + 3])
+        size = ints[at] >> 24
         count, first, stride = (size // 4, at + 4, 4) if costs else (ints[at + 4], at + 9, 5)
         stop = first + stride * count - (not costs)
         valid = (size == 4 or (costs and size == 8)) and count >= 0 and stop <= len(data)

@@ -164,8 +164,8 @@ def _fan_out(
 def _fingerprints(places: np.ndarray, rows: np.ndarray) -> np.ndarray:
     keys = np.empty(len(places), np.int64)
     for i in range(len(places)):
-        key = np.int64(places[i]) << 32
+        key = places[i] << 32
         for j in range(rows.shape[1]):
-            key = mix(key, np.uint32(rows[i, j]))
+            key = mix(key, rows[i, j] & 0xFFFFFFFF)
         keys[i] = key
     return keys

@@ -137,7 +137,7 @@ def _search(
                     if labels[arc]:
                         words = mix(words, labels[arc]) + 1
                     known = len(seen)
-                    seen.add(mix(words, np.int64(targets[arc]) << 32))
+                    seen.add(mix(words, targets[arc] << 32))
                     if len(seen) == known:
                         break
                 state = np.int64(targets[arc])

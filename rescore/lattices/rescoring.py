@@ -1,7 +1,7 @@
 """Running a system over lattices."""
 
 import logging
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -12,7 +12,6 @@ from lm.automaton import NO_WORD
 from lm.backoff import BackoffModel
 from lm.errors import InputError
 from lm.files import StrPath
-from lm.jobs import parallel
 from lm.load import load_model
 from lm.model import LanguageModel
 from lm.ragged import Ragged
@@ -62,12 +61,8 @@ def rescore_lattices(
     if backoff and not old_lm:
         raise InputError("--backoff says how to take the old LM out. Give --old-lm too.")
     symbols = Symbols.read(words)
-    loaders = [
-        lambda: _as_system(system, swap=bool(old_lm)),
-        lambda: old_lm and _old_term(old_lm, symbols, backoff),
-    ]
-    ready, old = parallel(lambda load: load(), loaders)
-    rescorer = _Rescorer(ready, symbols, old)
+    old = _old_term(old_lm, symbols, backoff) if old_lm else None
+    rescorer = _Rescorer(_as_system(system, swap=bool(old)), symbols, old)
     states = LabelTable(utt2state) if utt2state else None
     terms = None if nbest else rescorer.terms
     if max_arcs is None:  # Back-off models forget enough to stay small.
@@ -128,8 +123,7 @@ class _Rescorer:
     @property
     def terms(self) -> list[Term] | None:
         """The models to compose with, or None if the system needs whole lists."""
-        settings = {field.name for field in fields(self.system)} - {"columns", "weights"}
-        if any(getattr(self.system, name) for name in settings):
+        if self.system.shortlist or self.system.risk_scale:
             return None
         terms = []
         for weight, column in self.columns:
@@ -164,6 +158,8 @@ class _Rescorer:
             lists = replace(lists, costs={AC_COST: acoustic + LMWT * (graph - old), LM_COST: old})
         totals = self.scale * self.system.total_costs(lists)
         chosen = lists.cheapest(totals)
+        stuck = chosen[totals[chosen] == np.inf]  # With all ruled out, the first pass stands.
+        totals[stuck] = (graph + acoustic / LMWT)[stuck]
         others = totals.copy()
         others[chosen] = np.inf
         totals[chosen] = np.minimum(totals[chosen], others[lists.cheapest(others)] - _MARGIN)
