@@ -16,7 +16,7 @@ from lm.vocab import SPECIAL, UNK, Vocabulary, is_unknown
 
 Rest: TypeAlias = Literal["cluster", "own", "one"]
 
-RARE_TAG = 0.05  # As a share of a word's occurrences.
+RARE_TAG = 0.1  # As a share of a word's occurrences.
 
 
 @dataclass(frozen=True)

@@ -97,10 +97,8 @@ def train_model(
 
 
 def with_states(templates: Templates) -> Templates:
-    """Also read the dialog state: alone, with the last class, and with the last word."""
-    return Templates(
-        [*templates.class_factor, "s", "s c1", "s w1"], [*templates.word_factor, "s", "s w1"]
-    )
+    """Also read the dialog state: alone, and with the last class."""
+    return Templates([*templates.class_factor, "s", "s c1"], [*templates.word_factor, "s"])
 
 
 def _templates(order: int, corpus: Corpus, states: bool) -> Templates:
