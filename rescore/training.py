@@ -14,13 +14,16 @@ from lm.kneser_ney import train_kneser_ney
 from lm.model import LanguageModel, check_order
 from lm.model_m import Regulariser, Templates, train_model_m
 from lm.model_m.train import TOLERANCE
-from lm.soft import Labelled, train_soft
+from lm.soft import Labelled, train_soft, train_soft_class_lm
 from lm.vocab import Vocabulary
 from rescore.classes import Classing
 from rescore.classes import make_classes as make_classes
 from rescore.data import Text, read_corpus
 
 ModelType: TypeAlias = Literal["model-m", "kn", "class-lm", "mixture", "lstm"]
+
+_MAY_BE_SOFT = "model-m", "class-lm"
+_NOT_SOFT = "--viterbi is for soft classes, and this model has none. Leave it out."
 
 
 def train_model(
@@ -42,13 +45,15 @@ def train_model(
     """Train a model. One that needs `classes` and has none makes them, by `Classing`'s `options`.
 
     With a fixed `vocab`, every other word of the text is trained as `<unk>`. `dev` is held-out text
-    for a mixture or an LSTM. Model M reads the dialog state if `states` is set; its classes are
+    for a mixture or an LSTM. Model M reads the dialog state if `states` is set. Classes are
     soft by default where a listed member has several words.
     """
     check_order(order)
     classing, regulariser = Classing(**options), Regulariser(l1, variance)
-    tuned = states or viterbi or regulariser != Regulariser()
+    tuned = states or regulariser != Regulariser()
     _check_options(type, classing, classes is not None, dev is not None, tuned)
+    if viterbi and type not in _MAY_BE_SOFT:
+        raise InputError(_NOT_SOFT)
     if vocab is not None and not isinstance(vocab, Vocabulary):
         vocab = Vocabulary.read(vocab)
     held_out = None if dev is None else read_corpus(dev, ids)
@@ -66,16 +71,19 @@ def train_model(
         )
     if classes is None and (type != "lstm" or classing != Classing()):
         scheme = classing.scheme(text, ids, vocab)
-        soft = classing.is_soft(default=type == "model-m" and scheme.has_phrases)
+        soft = classing.is_soft(default=type in _MAY_BE_SOFT and scheme.has_phrases)
         corpus, classes = scheme.text, scheme.soft() if soft else scheme.hard(vocab)
     else:
         corpus = read_corpus(text, ids)
     made = None if classes is None else load_classes(classes)
     if isinstance(made, Labelled):
-        if type != "model-m":
-            raise InputError(f"Only Model M can have soft classes, not --type {type}.")
+        if type not in _MAY_BE_SOFT:
+            raise InputError(f"--type {type} takes hard classes only, and these are soft.")
+        labelled = _labelling_of(corpus, made)
+        if type == "class-lm":
+            return train_soft_class_lm(labelled, order, vocab, viterbi=viterbi)
         return train_soft(
-            _labelling_of(corpus, made),
+            labelled,
             _templates(order, corpus, states),
             vocab,
             viterbi=viterbi,
@@ -83,7 +91,7 @@ def train_model(
             tolerance=tolerance,
         )
     if viterbi:
-        raise InputError("--viterbi is for soft classes, and these are hard. Leave it out.")
+        raise InputError(_NOT_SOFT)
     if type == "lstm" or made is None:
         from lm.lstm import train_lstm
 
@@ -133,4 +141,4 @@ def _check_options(type: str, classing: Classing, given: bool, dev: bool, tuned:
     if dev and type not in ("mixture", "lstm"):
         raise InputError("Only --type mixture and lstm use held-out text. Leave out --dev.")
     if tuned and type != "model-m":
-        raise InputError("--states, --viterbi, --l1 and --variance are for --type model-m only.")
+        raise InputError("--states, --l1 and --variance are for --type model-m only.")

@@ -66,7 +66,9 @@ def rescore_lists(rows: list[Row], dev: Dev, test: Dev) -> None:
             if system:
                 chosen = system.choose(data.lists)
             else:
-                chosen = data.lists.cheapest(data.errors if row.name == ORACLE else data.lists.ranks)
+                chosen = data.lists.cheapest(
+                    data.errors if row.name == ORACLE else data.lists.ranks
+                )
             with open_output(row.folder / f"{name}.txt") as stream:
                 stream.write(text_lines(data.lists.transcripts(chosen)))
 

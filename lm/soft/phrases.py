@@ -12,6 +12,7 @@ from lm.vocab import Vocabulary
 
 # A token's place in its member, as bits. A member of one word has neither.
 CONTINUES, UNFINISHED = 1, 2
+PLACES = 4
 
 
 def link_keys(before: np.ndarray, after: np.ndarray) -> np.ndarray:

@@ -35,8 +35,8 @@ from rescore.cli.classes import classing_options
 def train(text: str, model: str, **settings: Any) -> None:
     """Train a language model on TEXT.
 
-    A Kneser-Ney MODEL whose name ends in .arpa or .arpa.gz is written as ARPA. Model M's classes
-    are soft by default where a listed member has several words.
+    A Kneser-Ney MODEL whose name ends in .arpa or .arpa.gz is written as ARPA. Classes are soft
+    by default where a listed member has several words.
 
     \b
     Example:
