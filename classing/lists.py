@@ -50,7 +50,7 @@ class Lists:
 
     def spelled_like(self, corpus: Corpus) -> "Lists":
         """In the text's letter case, if it has just one."""
-        recase = Vocabulary.of(corpus.words)._to_our_case
+        recase = Vocabulary.of(corpus.words).recase
         return self.of(((name, recase(phrase)) for name, phrase in self.members), self.source)
 
     def match(self, corpus: Corpus) -> Spans:

@@ -26,7 +26,7 @@ class Classing:
     num: int | None = None
     method: Method = "auto"
     seed: int | None = None
-    predefined: StrPath | Lists | None = None
+    predefined: StrPath | None = None
     annotated: bool = False  # Take lists from the text's slots or word tags.
     semantic_tags: bool = False  # Class words by their slot or bracketed concept.
     pos: Literal["hard", "soft"] | None = None
@@ -51,14 +51,12 @@ class Classing:
         annotation = read_annotation(text, ids) if self.annotated or self.semantic_tags else None
         corpus = annotation.text if annotation else read_corpus(text, ids)
         corpus.require_words()
-        lists, tagger = self.predefined, self.tagger
-        if not isinstance(lists, Lists | None):
-            lists = Lists.read(lists)
+        tagger = self.tagger
         if not isinstance(tagger, Tagger | None):
             tagger = Tagger.load(tagger)
         scheme = Scheme(
             vocab.restrict(corpus) if vocab else corpus,
-            lists,
+            Lists.read(self.predefined) if self.predefined else None,
             annotation.entities if annotation and self.annotated else None,
             annotation.concepts if annotation and self.semantic_tags else None,
             tag(corpus, tagger) if self.pos else None,

@@ -50,6 +50,9 @@ def train_model(
     """
     check_order(order)
     classing, regulariser = Classing(**options), Regulariser(l1, variance)
+    seed = classing.seed or 0
+    if type == "lstm":  # The seed is the network's.
+        classing = replace(classing, seed=None)
     tuned = states or regulariser != Regulariser()
     _check_options(type, classing, classes is not None, dev is not None, tuned)
     if viterbi and type not in _MAY_BE_SOFT:
@@ -68,6 +71,7 @@ def train_model(
             vocab=vocab,
             held_out=held_out,
             predefined=classing.predefined,
+            pos=bool(classing.pos),
         )
     if classes is None and (type != "lstm" or classing != Classing()):
         scheme = classing.scheme(text, ids, vocab)
@@ -95,7 +99,7 @@ def train_model(
     if type == "lstm" or made is None:
         from lm.lstm import train_lstm
 
-        return train_lstm(corpus, vocab=vocab, classes=made, held_out=held_out)
+        return train_lstm(corpus, vocab=vocab, classes=made, held_out=held_out, seed=seed)
     if type == "class-lm":
         return train_class_lm(corpus, made, order, vocab)
     templates = _templates(order, corpus, states)
@@ -134,8 +138,9 @@ def _check_options(type: str, classing: Classing, given: bool, dev: bool, tuned:
         raise InputError(f"{type!r} is not a type of model: use {', '.join(get_args(ModelType))}.")
     if type == "kn" and (given or classing != Classing()):
         raise InputError("A Kneser-Ney model has no classes. Leave out --classes and the like.")
-    if type == "mixture" and (given or classing != Classing(predefined=classing.predefined)):
-        raise InputError("A mixture makes its own classes. It takes only --predefined.")
+    mixable = [Classing(predefined=classing.predefined, pos=pos) for pos in (None, "hard")]
+    if type == "mixture" and (given or classing not in mixable):
+        raise InputError("A mixture makes its own classes. It takes --predefined and --pos hard.")
     if given and classing != Classing():
         raise InputError("Give either --classes or the options that make classes, not both.")
     if dev and type not in ("mixture", "lstm"):

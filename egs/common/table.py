@@ -16,7 +16,7 @@ from lm.vocab import Vocabulary
 from rescore.cli import cli
 from rescore.data import text_lines
 from rescore.dev import Dev
-from rescore.wer.report import wer_report
+from rescore.wer.compare import wer_report
 
 FIRST_PASS, ORACLE = "First pass", "N-best oracle"
 
@@ -74,7 +74,7 @@ def rescore_lists(rows: list[Row], dev: Dev, test: Dev) -> None:
 
 
 def word_error_rates(row: Row, baseline: Row, dev: str, test: str) -> list[str]:
-    on_dev = wer_report(dev, row.folder / "dev.txt").scored.summaries[0]
+    on_dev = rescore.word_error_rate(dev, row.folder / "dev.txt")
     pair = wer_report(test, baseline.folder / "test.txt", row.folder / "test.txt")
     change = pair.difference
     assert change

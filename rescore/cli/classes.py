@@ -17,7 +17,9 @@ _CLASSING = [
         default="auto",
         help="Merging then exchange, or exchange alone; auto merges small vocabularies.",
     ),
-    click.option("--seed", type=click.IntRange(0), help="Start exchange from random classes."),
+    click.option(
+        "--seed", type=click.IntRange(0), help="Start exchange from random classes; seed an LSTM."
+    ),
     click.option("--predefined", type=click.Path(), help='Lists, as "class<TAB>phrase" rows.'),
     click.option(
         "--annotated", is_flag=True, help="Take lists from TEXT's slots, or its word=TAG tags."
