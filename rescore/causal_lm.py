@@ -1,0 +1,243 @@
+"""A pretrained causal language model, from the Hugging Face hub or a folder, as a cost column.
+
+The model is stored whole, so a system loads offline. Only the architectures that come with
+transformers are built, and only safetensors are read: no model brings code of its own.
+"""
+
+import json
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from lm.corpus import Corpus
+from lm.errors import InputError
+from lm.files import StrPath
+from lm.jobs import parallel, progress
+from lm.ragged import Ragged
+from lm.store import require
+from lm.torch_support import import_extra, threads, to_numpy, torch
+from rescore.columns import Column
+from rescore.lists import NBest
+from rescore.transformer import Transformer, in_order, pack
+
+MAX_TUNED_WEIGHTS = 10**9  # Fine-tuning takes about 24 bytes for each.
+_END = "."  # Known to every model as the end of a sentence, which its end-of-text token is not.
+_SCORING_BATCH = 256  # In distinct prefixes.
+_TUNING_BATCH = 256
+_MAX_STEPS = 176
+_RATE = 4e-4
+_NEIGHBOURS = 4  # Sentences that go into a batch together, to share their first words.
+
+_building = threading.Lock()  # transformers changes torch's global state while it builds a model.
+
+
+@dataclass(frozen=True)
+class CausalLm(Column, kind="causal-lm"):
+    """The cost of each hypothesis as a sentence. It is slow: see `rescore.neural.TopOfList`."""
+
+    name: str
+    config: str  # JSON, as in config.json.
+    tokenizer: np.ndarray  # The bytes of tokenizer.json.
+    start: int  # The token that comes before a text.
+    weights: dict[str, np.ndarray]
+    fine_tuned: bool = False
+
+    @classmethod
+    def from_pretrained(cls, name: StrPath) -> Self:
+        """Read a model's folder, or download it by its name on the hub."""
+        transformers = _transformers()
+        try:
+            config = _config(transformers.PretrainedConfig.get_config_dict(name)[0])
+            options = {"config": config, "trust_remote_code": False}
+            with _building:
+                model, report = transformers.AutoModelForCausalLM.from_pretrained(
+                    name, use_safetensors=True, output_loading_info=True, **options
+                )
+            if report["missing_keys"]:
+                raise ValueError(f"it has no weights for {min(report['missing_keys'])}")
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
+            starts = {tokenizer.bos_token_id, tokenizer.eos_token_id} - {None}
+            if not starts:
+                raise ValueError("it has no token to start a text with")
+            made = cls(
+                str(name),
+                config.to_json_string(use_diff=False),
+                np.frombuffer(bytearray(tokenizer.backend_tokenizer.to_str().encode()), np.uint8),
+                tokenizer.bos_token_id if tokenizer.bos_token_id in starts else starts.pop(),
+                to_numpy(dict(model.named_parameters()), np.float16),
+            )
+            made.tokens(Corpus.of(["a"]))
+        except Exception as error:  # transformers and the hub raise errors of many types.
+            raise InputError(
+                f"{name}: cannot be loaded as a causal LM ({_first_line(error)}). Give a name on "
+                "the Hugging Face hub, or a folder with config.json, a tokenizer and safetensors."
+            ) from None
+        return made
+
+    def costs(self, lists: NBest) -> np.ndarray:
+        return self.sentence_costs(lists.hypotheses)
+
+    def sentence_costs(self, corpus: Corpus) -> np.ndarray:
+        network, tokens = self._network, self.tokens(corpus)
+        order, new = in_order(tokens)
+        batches = [order[part] for part in pack(new, network.batch_size(_SCORING_BATCH))]
+
+        def score(rows: np.ndarray) -> np.ndarray:
+            with threads(1), torch.no_grad():
+                return network.costs(tokens.take(rows)).cpu().numpy()
+
+        costs = np.empty(len(corpus))
+        scored = progress(parallel(score, batches), self.name, len(batches))
+        for rows, found in zip(batches, scored, strict=True):
+            costs[rows] = found
+        return costs
+
+    def fine_tune(
+        self, corpus: Corpus, substitutions: Sequence[Corpus] = (), seed: int = 0
+    ) -> Self:
+        """Train on the distinct sentences of `corpus`, for two passes or to a limit on the work.
+
+        `substitutions` are copies of the corpus with other entities in it, for the first pass.
+        """
+        corpus.require_words()
+        if sum(array.size for array in self.weights.values()) > MAX_TUNED_WEIGHTS:
+            raise InputError(
+                f"{self.name}: has over {MAX_TUNED_WEIGHTS:,} weights, too many to fine-tune. "
+                "Use it as it is, or choose a smaller model."
+            )
+        network, rng = self._build(), np.random.default_rng(seed)
+        size = network.batch_size(_TUNING_BATCH)
+        passes = substitutions[0] if substitutions else corpus, corpus
+        batches = [batch for text in passes for batch in _shuffle(self.tokens(text), size, rng)]
+        batches = batches[-_MAX_STEPS:]
+        learned = network.unfreeze()
+        optimiser = torch.optim.AdamW(learned, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
+        with threads(1):
+            for step, batch in enumerate(progress(batches, "fine-tuning", len(batches))):
+                done = (step + 0.5) / len(batches)
+                optimiser.param_groups[0]["lr"] = _RATE * min(done / 0.05, (1 - done) / 0.95)
+                (network.costs(batch).sum() / len(batch.values)).backward()
+                optimiser.step()
+                optimiser.zero_grad()
+        tuned = {name: w for name, w in network.model.named_parameters() if w.requires_grad}
+        return replace(self, weights=self.weights | to_numpy(tuned, np.float16), fine_tuned=True)
+
+    def tokens(self, corpus: Corpus) -> Ragged:
+        """Each sentence from its start to its end, cut to what the model can read."""
+        # Upper case, which some recognisers use for all words, reads as shouting.
+        words = [f" {word.lower() if word.isupper() else word}" for word in corpus.words]
+        # Each word is spelled after another, as tokenizers differ on the space before a text.
+        texts = ["a", *(f"a{word}" for word in (*words, _END))]
+        first, *rest = (
+            x.ids for x in self._tokenizer.encode_batch(texts, add_special_tokens=False)
+        )
+        spellings = Ragged.from_rows([*(ids[len(first) :] for ids in rest), [self.start]])
+        if (
+            not spellings.lengths[-2]
+            or spellings.values.max() >= self._config.get_text_config().vocab_size
+        ):
+            raise InputError(f"{self.name}: its tokenizer does not fit the model.")
+        sentences, rows = corpus.sentences, np.arange(len(corpus) + 1)
+        marks = np.tile([len(words) + 1, len(words)], len(corpus))
+        marked = np.insert(sentences.values, sentences.offsets.repeat(2)[1:-1], marks)
+        spelled = spellings.take(marked)
+        tokens = Ragged(spelled.values, spelled.offsets[sentences.offsets + 2 * rows])
+        limit = min(getattr(self._config, "max_position_embeddings", 1024), 1024)
+        return Ragged.from_spans(tokens.values, tokens.offsets[:-1], tokens.lengths.clip(max=limit))
+
+    def describe(self) -> str:
+        return f"{self.name}, fine-tuned" if self.fine_tuned else self.name
+
+    def validate(self) -> None:
+        require(all(isinstance(array, np.ndarray) for array in self.weights.values()))
+        require(isinstance(self.start, int) and self.start >= 0)
+        try:
+            _ = self._config, self._tokenizer
+        except InputError:
+            raise
+        except Exception as error:  # The tokenizer's errors have no type of their own.
+            raise ValueError(_first_line(error)) from None
+
+    @cached_property
+    def _config(self) -> Any:
+        return _config(json.loads(self.config))
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        tokenizer = import_extra("tokenizers").Tokenizer.from_str(self.tokenizer.tobytes().decode())
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True  # A word such as <|endoftext|> stays text.
+        return tokenizer
+
+    @cached_property
+    def _network(self) -> Transformer:
+        return self._build().for_scoring()
+
+    def _build(self) -> Transformer:
+        weights = {name: torch.tensor(w, dtype=torch.float32) for name, w in self.weights.items()}
+        try:
+            architecture = _transformers().MODEL_FOR_CAUSAL_LM_MAPPING[type(self._config)]
+            with _building:
+                model, report = architecture.from_pretrained(
+                    None,
+                    config=self._config,
+                    state_dict=weights,
+                    attn_implementation="eager",
+                    dtype=torch.float32,
+                    output_loading_info=True,
+                )
+            require(not report["missing_keys"])
+        except Exception as error:
+            raise InputError(
+                f"{self.name}: the stored model cannot be built ({_first_line(error)}). Make the "
+                "system again, or install the release of transformers that made it."
+            ) from None
+        with threads(1):
+            return Transformer.of(model)
+
+
+def _transformers() -> Any:
+    transformers = import_extra("transformers")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
+
+
+def _config(settings: dict[str, Any]) -> Any:
+    """The configuration, less the settings by which transformers would fetch code or kernels."""
+
+    def plain(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return {
+            key: plain(item)
+            for key, item in value.items()
+            if not key.startswith("_")
+            and not key.endswith("_implementation")
+            and key not in ("auto_map", "quantization_config", "transformers_weights")
+        }
+
+    if "model_type" not in settings:
+        raise ValueError("it has no config.json with a model_type")
+    if settings["model_type"] not in _transformers().CONFIG_MAPPING:
+        raise ValueError(f"transformers has no model of type {settings['model_type']!r}")
+    return _transformers().AutoConfig.for_model(**plain(settings))
+
+
+def _shuffle(tokens: Ragged, size: int, rng: np.random.Generator) -> list[Ragged]:
+    """The distinct sentences in random batches. A few that start alike stay together."""
+    order, new = in_order(tokens)
+    order = order[new > 0]
+    groups = np.array_split(order, -(-len(order) // _NEIGHBOURS))
+    groups = [groups[i] for i in rng.permutation(len(groups))]
+    sizes = np.array([in_order(tokens.take(rows))[1].sum() - len(rows) for rows in groups])
+    return [tokens.take(np.concatenate(groups[part])) for part in pack(sizes, size)]
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
