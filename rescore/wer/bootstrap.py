@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lm.corpus import Labels
+from lm.jobs import parallel
 
 RESAMPLES = 2000
 MIN_SPEAKERS = 5  # Fewer say next to nothing about other speakers, so utterances are resampled.
 _FLIPS = 9999
-_CELLS = 1 << 20  # Random numbers in memory at one time.
+_CELLS = 1 << 18  # Random numbers in one task.
 
 
 @dataclass(frozen=True)
@@ -104,10 +105,12 @@ def _bootstrap(
 
     (rate,), (spread,) = estimate(times[None])
     step = max(_CELLS // len(kinds), 1)
-    pivots = []
-    for done in range(0, RESAMPLES, step):
-        draws = rng.multinomial(len(counts), times / len(counts), min(step, RESAMPLES - done))
-        rates, spreads = estimate(draws)
-        pivots.append((rates - rate) / spreads)
+    sizes = [min(step, RESAMPLES - done) for done in range(0, RESAMPLES, step)]
+
+    def resample(task: tuple[np.random.Generator, int]) -> np.ndarray:
+        rates, spreads = estimate(task[0].multinomial(len(counts), times / len(counts), task[1]))
+        return (rates - rate) / spreads
+
+    pivots = list(parallel(resample, zip(rng.spawn(len(sizes)), sizes, strict=True)))
     low, high = rate - spread * np.quantile(np.concatenate(pivots), [0.975, 0.025])
     return 100 * float(rate), 100 * float(low), 100 * float(high)

@@ -1,13 +1,19 @@
 """Where the errors are: by group of utterances, by word, on entities and on unknown words."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from classing.lists import Lists
 from lm.corpus import Labels
 from lm.ragged import offsets_of
 from lm.vocab import Vocabulary
 from rescore.wer.align import CORRECT, INSERTION, Alignment
 from rescore.wer.summary import WordErrors
+
+if TYPE_CHECKING:
+    from classing.lists import Lists
 
 ALL_CLASSES = "(all)"
 

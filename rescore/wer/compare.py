@@ -1,19 +1,24 @@
 """From files to a `Report`."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from classing.lists import Lists
 from lm.errors import InputError
 from lm.files import StrPath, split_words
 from lm.vocab import Vocabulary
-from rescore.source import Data, ListSource
 from rescore.wer.groups import SPEAKER, Groups
 from rescore.wer.oracle import Oracle, first_pass
 from rescore.wer.report import Report
 from rescore.wer.summary import Mode, Rules, Scored
 from rescore.wer.transcripts import Format, Sentences, read_transcripts
+
+if TYPE_CHECKING:
+    from classing.lists import Lists
+    from rescore.source import Data
 
 FIRST_PASS = "the first pass"
 
@@ -46,6 +51,8 @@ def wer_report(
     systems, names = [read_transcripts(x, format) for x in given], _names(given)
     lists = None
     if nbest is not None:
+        from rescore.source import ListSource
+
         # Only the order of the lists matters, so the signs of their costs are not checked.
         lists = (nbest if isinstance(nbest, ListSource) else ListSource(nbest, ())).read()
         if not systems:
@@ -92,6 +99,8 @@ def _names(systems: Sequence[Sentences]) -> list[str]:
 
 def _classes(given: Lists | StrPath, rules: Rules) -> Lists:
     """The lists, spelled as the text is scored."""
+    from classing.lists import Lists
+
     lists = given if isinstance(given, Lists) else Lists.read(given)
     members = (
         (name, " ".join(new for word in split_words(phrase) for new in rules.words(word)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from lm.corpus import Corpus
 from lm.ragged import Ragged
-from rescore.columns import Column, ModelCost, PerWord
+from rescore.columns import BackwardCost, Column, ModelCost, PerWord
 from rescore.dev import Dev
 from rescore.system import System, weigh
 from rescore.wer.align import Alignment, count_errors
@@ -22,7 +22,7 @@ def explain(
 ) -> list[list[dict[str, Any]]]:
     """For each of those utterances, the choice and then its rivals, with their weighted costs.
 
-    The rivals are the first pass and a hypothesis with fewer errors, or else the runner-up. A
+    The rivals are the first pass and a hypothesis better than both, or else the runner-up. A
     cost that rules a hypothesis out is None.
     """
     lists, hypotheses = dev.lists, dev.lists.hypotheses
@@ -36,8 +36,8 @@ def explain(
     casts: list[dict[int, str]] = []
     for u in utterances.tolist():
         rivals = {lists.firsts[u]: "first pass"} if differs[lists.firsts[u]] else {}
-        if dev.errors[best[u]] < dev.errors[chosen[u]]:
-            rivals.setdefault(best[u], "best in list")
+        if dev.errors[best[u]] < dev.errors[[chosen[u], lists.firsts[u]]].min():
+            rivals[best[u]] = "best in list"
         if not rivals and differs[runner_up[u]]:
             rivals[runner_up[u]] = "runner-up"
         casts.append({chosen[u]: "chosen", **rivals})
@@ -70,6 +70,13 @@ def _word_costs(column: Column, text: Corpus) -> Ragged | None:
     """A model prices each sentence's end as well."""
     if isinstance(column, ModelCost):
         return column.model.word_costs(text)
+    if isinstance(column, BackwardCost):
+        costs = column.model.word_costs(text.reversed())
+        # The words go back into reading order. The sentence's boundary stays last.
+        places = np.arange(len(costs.values))
+        starts, lasts = costs.offsets[:-1][costs.rows], costs.offsets[1:][costs.rows] - 1
+        mirrored = np.where(places == lasts, places, starts + lasts - 1 - places)
+        return Ragged(costs.values[mirrored], costs.offsets)
     if isinstance(column, PerWord):
         return text.sentences.map(column.word_costs(text.words))
     return None

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lm.files import StrPath, write_text
-from rescore.columns import ModelCost, TableCost
+from rescore.columns import ModelCost
 from rescore.dev import Dev
 from rescore.source import Data, as_source
 from rescore.system import System
@@ -22,7 +22,7 @@ from rescore.wer.report import Report
 from rescore.wer.summary import Rules, Scored
 from rescore.wer.transcripts import read_transcripts
 
-MAX_LISTED = 20_000  # Utterances. Past this, those that changed most are kept.
+MAX_LISTED = 20_000  # Utterances. Past this, those that changed, or have most errors, are kept.
 _TOP = 10
 
 
@@ -54,14 +54,13 @@ def write_system_page(
     given = system.column_costs(lists) if costs is None else costs
     active = {name: given[name] for name in system.columns if system.weights[name]}
     if chosen is None:
-        priced = replace(system, columns={name: TableCost(name) for name in active})
-        chosen = priced.choose(replace(lists, costs={**lists.costs, **active}))
+        chosen = lists.cheapest(system.total_costs(lists, active))
 
     references = read_transcripts(replace(dev.references, ids=lists.utterances))
     systems = first_pass(lists), read_transcripts(lists.transcripts(chosen))
     models = (x.model for x in system.columns.values() if isinstance(x, ModelCost))
     report = Report(
-        [FIRST_PASS, "rescoring"],
+        [FIRST_PASS, "Rescoring"],
         Scored.of(references, systems, "strict", Rules()),
         Groups(references, data).speakers(),
         vocab=next((model.vocab for model in models), None),
@@ -94,7 +93,9 @@ def _render(
     import jinja2
 
     first, last = report.scored.alignments[0].errors, report.scored.alignments[-1].errors
-    listed = np.lexsort((-last, -np.abs(last - first)))[:MAX_LISTED]
+    # Changes come first, and among them the utterances that one system has quite right.
+    kinds = np.where(first == last, 2, np.minimum(first, last) > 0)
+    listed = np.lexsort((-last, -np.abs(last - first), kinds))[:MAX_LISTED]
     labels = ["First pass" if name == FIRST_PASS else name for name in report.names]
     if reasons:
         labels[-1] = "Rescored"
@@ -117,7 +118,6 @@ def _render(
         report=report,
         facts=report.as_dict(),
         labels=labels,
-        named_by_us=bool(reasons),
         has_first_pass=FIRST_PASS in report.names,
         tuned_here=tuned_here,
         listed=len(listed),

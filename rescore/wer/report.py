@@ -1,13 +1,14 @@
 """Everything that can be said about the errors of one system, or two."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from classing.lists import Lists
 from lm.corpus import Labels
 from lm.vocab import Vocabulary
 from rescore.wer import breakdown
@@ -16,6 +17,9 @@ from rescore.wer.bootstrap import Difference, Interval, paired_difference, rate_
 from rescore.wer.normalise import rewrite
 from rescore.wer.oracle import Oracle
 from rescore.wer.summary import Scored, WordErrors
+
+if TYPE_CHECKING:
+    from classing.lists import Lists
 
 Row: TypeAlias = dict[str, Any]
 Selection: TypeAlias = Literal["wrong", "changed", "all"]
@@ -56,7 +60,7 @@ class Report:
             return f"{second} makes as many errors as {first}."
         amount = f"{abs(after - before):,} {'fewer' if after < before else 'more'}"
         amount += " error" + "s" * (abs(after - before) > 1)
-        amount += f" ({(after - before) / before:+.1%})" if before else ""
+        amount += f" ({abs(after - before) / before:.1%})" if before else ""
         if not self.difference.significant:
             return f"{second} makes {amount} than {first}, but that could be chance."
         quality = "better" if after < before else "worse"
@@ -131,11 +135,12 @@ class Report:
         return facts | self.tables
 
     def __str__(self) -> str:
-        """compute-wer's three lines come first. Only those say WER, for the sake of grep."""
+        """compute-wer's three lines come first. No heading says WER, for the sake of grep."""
         parts = []
         for i, summary in enumerate(self.scored.summaries):
+            whose = f", for {self.names[i]}" if self.difference else ""
             cer = [self.characters[i].rate_line("CER")] if self.cer else []
-            parts.append("\n".join([str(summary), str(self.intervals[i]), *cer]))
+            parts.append("\n".join([str(summary), f"{self.intervals[i]}{whose}", *cer]))
         if self.difference:
             parts.append(f"Difference {self.difference}\n{self.verdict}")
         parts += [f"{name.replace('_', ' ')}\n{_text(rows)}" for name, rows in self.tables.items()]

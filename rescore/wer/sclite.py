@@ -3,7 +3,7 @@
 import re
 import string
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -63,8 +63,8 @@ def align_as_sclite(
     )
     order = np.argsort(np.concatenate([plain, marked]))
     return Alignment(
-        replace(Corpus.concatenate([refs, Corpus.of(said)]), ids=None).take(order),
-        replace(Corpus.concatenate([hyps, Corpus.of(heard)]), ids=None).take(order),
+        Corpus.concatenate([refs, Corpus.of(said)]).take(order),
+        Corpus.concatenate([hyps, Corpus.of(heard)]).take(order),
         Ragged.concatenate([*edits, Ragged.from_rows(steps, np.uint8)]).take(order),
     )
 

@@ -4,18 +4,18 @@ Files may have millions of lines, so they are parsed in blocks and ids stay byte
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.files import StrPath, clean_text, read_bytes, split_words
-from lm.index import Index, intern
+from lm.index import ABSENT, Index, intern
 from lm.jobs import parallel, progress
 from lm.ragged import Ragged
 from lm.table import Table, decode_spans, read_blocks
@@ -37,7 +37,8 @@ class Transcripts:
 
     @cached_property
     def ids(self) -> list[str]:
-        return _decode(self.spellings)
+        spellings = self.spellings
+        return decode_spans(spellings.values, spellings.offsets[:-1], spellings.lengths - 1)
 
     def take(self, rows: np.ndarray) -> "Transcripts":
         spellings = self.spellings.take(rows)
@@ -67,48 +68,57 @@ def read_transcripts(given: Sentences, format: Format | None = None) -> Transcri
         return Transcripts(replace(given, ids=None), table.codes, spellings, kind)
     path = find_table(given, "text") or Path(given, "text") if Path(given).is_dir() else given
     kind = format or ("trn" if ".trn" in Path(path).suffixes else "kaldi")
-    blocks = _kaldi_blocks(path, format) if kind == "kaldi" else iter([_as_kaldi(path, kind)])
-    parts = list(progress(parallel(_parse, blocks), "reading")) or [_parse((b"", path, 1))]
-    codes, words, rows, keys, ids, lines = zip(*parts, strict=True)
-
-    numbers, firsts = intern(np.concatenate(codes))
-    renumbered = Ragged.from_lengths(numbers, [len(part) for part in codes])
-    sentences = Ragged.from_lengths(
-        np.empty(sum(len(part.values) for part in rows), np.int32),
-        np.concatenate([part.lengths for part in rows]),
-    )
-    targets = Ragged.from_lengths(sentences.values, [len(part.values) for part in rows])
-    for i, part in enumerate(rows):
-        renumbered[i].take(part.values, out=targets[i], mode="clip")
-    text = Corpus(_decode(Ragged.concatenate(words).take(firsts)), sentences, source=str(path))
-    found = Transcripts(text, np.concatenate(keys), Ragged.concatenate(ids), kind)
+    blocks = _kaldi_blocks(path, format) if kind == "kaldi" else [_as_kaldi(path, kind)]
+    found, lines = _join(progress(parallel(_parse, blocks), "reading"), str(path), kind)
     if not np.diff(np.sort(found.keys)).all():
         names_only = Table.parse("\n".join(found.ids).encode(), path)
-        replace(names_only, lines=np.concatenate(lines)).require_distinct_keys(
+        replace(names_only, lines=lines).require_distinct_keys(
             f"Keep one of the two. {_OTHER_FORMATS * (kind == 'kaldi')}".strip()
         )
     return found
 
 
-def _parse(
-    block: tuple[bytes, StrPath, int],
-) -> tuple[np.ndarray, Ragged, Ragged, np.ndarray, Ragged, np.ndarray]:
-    """Distinct words (codes and bytes), the sentences over them, ids (the same), line numbers."""
-    table = Table.parse(*block)
+class _Block(NamedTuple):
+    table: Table
+    sentences: Ragged  # Over the block's own numbering of words.
+    fields: np.ndarray  # Where each of those words first stands.
+    spellings: Ragged  # Of the ids.
+
+
+def _parse(text: tuple[bytes, StrPath, int]) -> _Block:
+    table = Table.parse(*text)
     codes = Ragged.from_spans(table.codes, table.keys + 1, table.widths - 1)
     numbers, firsts = intern(codes.values)
-    words = _spellings(table, firsts + np.searchsorted(codes.offsets, firsts, "right"))
-    ids = table.codes[table.keys], _spellings(table, table.keys)
-    return codes.values[firsts], words, Ragged(numbers, codes.offsets), *ids, table.lines
+    fields = firsts + np.searchsorted(codes.offsets, firsts, "right")
+    return _Block(table, Ragged(numbers, codes.offsets), fields, _spellings(table, table.keys))
+
+
+def _join(blocks: Iterable[_Block], source: str, format: Format) -> tuple[Transcripts, np.ndarray]:
+    """The whole text, and each row's line number. Only words not met before become strings."""
+    words: list[str] = []
+    known = Index.of(np.empty(0, np.int64))
+    buffers = [bytearray() for _ in range(6)]  # They grow in place: nothing is held twice.
+    for table, sentences, fields, spellings in blocks:
+        codes = table.codes[fields]
+        numbers = known.find(codes)
+        if len(new := np.flatnonzero(numbers == ABSENT)):
+            numbers[new] = len(words) + np.arange(len(new))
+            words += table.strings(fields[new])
+            known = Index.of(np.concatenate([known.keys, codes[new]]))
+        parts = numbers.take(sentences.values), sentences.lengths, table.codes[table.keys]
+        for buffer, part in zip(
+            buffers, (*parts, spellings.values, spellings.lengths, table.lines), strict=True
+        ):
+            buffer += part.data
+    types = np.int32, np.int64, np.int64, np.uint8, np.int64, np.int64
+    values, lengths, keys, letters, id_lengths, lines = map(np.frombuffer, buffers, types)
+    text = Corpus(words, Ragged.from_lengths(values, lengths), source=source)
+    return Transcripts(text, keys, Ragged.from_lengths(letters, id_lengths), format), lines
 
 
 def _spellings(table: Table, fields: np.ndarray) -> Ragged:
     starts, lengths = table.spans(fields)
     return Ragged.from_spans(table.data, starts, lengths + 1)
-
-
-def _decode(spellings: Ragged) -> list[str]:
-    return decode_spans(spellings.values, spellings.offsets[:-1], spellings.lengths - 1)
 
 
 def _kaldi_blocks(path: StrPath, format: Format | None) -> Iterator[tuple[bytes, StrPath, int]]:

@@ -103,10 +103,13 @@ function ledger(chosen, rival) {
 
   const against = `the ${rival.role} (${plural(rival.errors, "error")})`;
   let story = `It ties with ${against}.`;
-  if (total >= 0.005) {
+  if (total === Infinity) {
+    const causes = columns.filter((_, k) => rival.costs[k] === null).map((column) => column.name);
+    story = `It beats ${against}, which ${causes.length < columns.length ? `${causes[0]} rules out` : "missed the shortlist"}.`;
+  } else if (total >= 0.005) {
     story = `It beats ${against} by ${signed(total).slice(1)}, mostly on ${columns[sums.indexOf(Math.max(...sums))].name}.`;
   } else if (total <= -0.005) {
-    story = `It costs ${signed(total).slice(1)} more than ${against}, but the list as a whole expects fewer errors of it.`;
+    story = `It costs ${signed(total).slice(1)} more than ${against}, but has the lower risk: it agrees more with the likely hypotheses.`;
   }
   return [
     h("p", "", h("b", "", story), h("span", "dim", " Weighted costs: green favours the choice, red its rival.")),

@@ -4,6 +4,7 @@ import random
 import re
 import subprocess
 
+import numpy as np
 import pytest
 
 from rescore.data import text_lines
@@ -46,7 +47,7 @@ def check_against_sclite(folder, refs, hyps):
     (ours,) = Scored.of(ref, [hyp], "strict", Rules(sclite=True)).alignments
     rows = zip(refs, hyps, ours.counts[[0, 1, 3, 2]].T.tolist(), theirs, strict=True)
     assert [row for row in rows if row[2] != row[3]] == []
-    assert ours.pairs.shape == (2, len(ours.edits.values))
+    assert ours.counts.sum(1).tolist() == np.bincount(ours.edits.values, minlength=4).tolist()
 
 
 @needs("compute-wer", "sclite")
