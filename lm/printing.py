@@ -30,6 +30,12 @@ def decimals(numbers: np.ndarray, places: int) -> Ragged:
     return both.take(np.where(large, len(column) + np.cumsum(large) - 1, np.arange(len(column))))
 
 
+def decimal_rows(rows: Ragged, places: int) -> Ragged:
+    """Several numbers in each cell."""
+    positions = Ragged(np.arange(len(rows.values), dtype=np.int32), rows.offsets)
+    return spell(decimals(rows.values, places), positions)
+
+
 def paste(columns: Sequence[Ragged], separator: str = " ") -> Ragged:
     """Join columns side by side. An empty cell brings no separator."""
     left, *others = columns

@@ -205,7 +205,7 @@ def _fingerprints(octets: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -
 
 @kernel
 def _plain_decimals(data: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Parse the likes of -12.345, with up to 18 digits; anything else is left as NaN."""
+    """Parse the likes of -12.345 and 4.7e-06, to 18 digits; anything else is left as NaN."""
     numbers = np.empty(len(starts))
     for i in range(len(starts)):
         negative = data[starts[i]] == 45  # "-"
@@ -221,6 +221,18 @@ def _plain_decimals(data: np.ndarray, starts: np.ndarray) -> np.ndarray:
             else:
                 break
             at += 1
-        value = mantissa / _POWERS_OF_TEN[digits - point if point >= 0 else 0]
-        numbers[i] = (-value if negative else value) if digits and data[at] <= 32 else np.nan
+        places = digits - point if point >= 0 else 0
+        # "e-0" and a digit, as C prints small numbers.
+        if (
+            data[at] == 101
+            and data[at + 1] == 45
+            and data[at + 2] == 48
+            and 48 <= data[at + 3] <= 57
+        ):
+            places += data[at + 3] - 48
+            at += 4
+        if digits and data[at] <= 32 and places < len(_POWERS_OF_TEN):
+            numbers[i] = (-mantissa if negative else mantissa) / _POWERS_OF_TEN[places]
+        else:
+            numbers[i] = np.nan
     return numbers

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from lm import printing
 from lm.corpus import Corpus
 from lm.ragged import Ragged
 from lm.store import Stored, require
@@ -42,6 +43,13 @@ class Confidences:
     transcripts: Corpus
     utterances: np.ndarray
     words: Ragged
+
+    def lines(self) -> bytes:
+        ids, whole = (
+            printing.strings(self.transcripts.ids or []),
+            printing.decimals(self.utterances, 4),
+        )
+        return printing.lines([ids, whole, printing.decimal_rows(self.words, 4)])
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ def demo(folder: StrPath = "exp/demo") -> Iterator[str]:
 
     yield f"\n$ rescore fit $data/train $data/dev {folder} --predefined $data/classes.txt"
     tuned = fit(EXAMPLE / "train", EXAMPLE / "dev", predefined=EXAMPLE / "classes.txt")
-    tuned.system.save(folder)
+    page = tuned.save(folder)
     yield str(tuned)
 
     yield f"\n$ rescore nbest {folder} $data/test > {hypotheses}"
@@ -33,3 +33,4 @@ def demo(folder: StrPath = "exp/demo") -> Iterator[str]:
     yield str(after)
     test = Dev.read(EXAMPLE / "test")
     yield f"\nTest WER went from {test.wer(test.lists.firsts):.2f} to {after.wer:.2f}."
+    yield f"To see which utterances of DEV were fixed, and why, open {page}"

@@ -1,6 +1,6 @@
 """N-best lists with their references: what systems are tuned and judged on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.ragged import Ragged
-from rescore.data import match_ids, read_corpus
+from rescore.data import match_ids
 from rescore.lists import NBest
 from rescore.source import Data, as_source
 from rescore.wer.align import count_errors
@@ -22,10 +22,9 @@ class Dev:
 
     @classmethod
     def read(cls, data: Data) -> Self:
-        """Read a data directory that has both `text` and lists."""
+        """Read lists that come with their references."""
         source = as_source(data)
-        lists = source.read()
-        return cls.of(lists, read_corpus(source.path))
+        return cls.of(source.read(), source.references())
 
     @classmethod
     def of(cls, lists: NBest, references: Corpus) -> Self:
@@ -35,6 +34,8 @@ class Dev:
             raise InputError(f"{references.source}: has no reference for {missing!r}. Add one.")
         references = references.take(rows)
         references.require_words()
+        if states := lists.hypotheses.states:
+            references = replace(references, states=states.take(lists.firsts))
         return cls(lists, references, count_errors(references, lists.hypotheses, lists.owners))
 
     def take(self, utterances: np.ndarray) -> "Dev":

@@ -13,7 +13,7 @@ import numpy as np
 
 from lm.automaton import expand
 from lm.index import ABSENT, Index, intern
-from lm.model_m.model import Symbols
+from lm.model_m.symbols import Symbols
 from lm.model_m.templates import ContextReader
 from lm.ragged import Ragged
 from lm.store import Stored, require

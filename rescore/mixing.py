@@ -57,15 +57,16 @@ class Classings:
         else:
             members = lists.spelled_like(text).members if lists else []
             vocab = Vocabulary.from_corpus(text, (w for _, x in members for w in x.split(" ")))
-        most = max(np.count_nonzero(text.word_counts()) // 3, 1)
-        sizes = sorted({min(size, int(most)) for size in _SIZES})
+        most = max(int(np.count_nonzero(text.word_counts())) // 3, 1)
+        sizes = sorted({min(size, most) for size in _SIZES})
         middle = sizes[len(sizes) // 2]
         schemes = {f"{num} classes": Scheme(text, num=num) for num in sizes}
         if lists:
             schemes["lists"] = Scheme(text, lists, num=middle)
             schemes["lists, few classes"] = Scheme(text, lists, num=sizes[0])
         if entities is not None and len(entities):
-            schemes["slots"] = Scheme(text, entities=entities, num=sizes[len(sizes) // 4])
+            schemes["slots"] = Scheme(text, entities=entities, num=middle)
+            schemes["slots, few classes"] = Scheme(text, entities=entities, num=sizes[0])
         if pos:
             from classing.pos import tag
 
@@ -122,11 +123,11 @@ def train_mixture(
     order: int = 4,
     vocab: Vocabulary | None = None,
     held_out: Corpus | None = None,
-    predefined: StrPath | None = None,
+    predefined: StrPath | Lists | None = None,
     pos: bool = False,
 ) -> Mixture:
     """Weighted by EM on `held_out`, or else equally, which is nearly as good."""
-    lists = Lists.read(predefined) if predefined else None
+    lists = predefined if isinstance(predefined, Lists | None) else Lists.read(predefined)
     members = Classings.of(corpus, order, vocab, lists, pos=pos).members()
     return Mixture.of(members) if held_out is None else Mixture.fit(members, held_out)
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TypeAlias
 
+from lm import store
 from lm.errors import InputError
 from lm.files import StrPath
 from lm.load import load_model
@@ -27,7 +28,14 @@ def as_model(model: Model) -> LanguageModel:
 
 
 def describe(path: StrPath) -> dict[str, object]:
-    """Facts about a model or a system."""
+    """Facts about a model, a system or a router."""
     from rescore.system import System
 
-    return (System.load(path) if Path(path).is_dir() else load_model(path)).describe()
+    if Path(path).is_dir():
+        return System.load(path).describe()
+    if not store.is_stored(path):
+        return load_model(path).describe()
+    describe_it = getattr(store.load(path, store.Stored, "model"), "describe", None)
+    if not describe_it:
+        raise InputError(f"{path}: not a model, a system or a router.")
+    return describe_it()

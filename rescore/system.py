@@ -19,9 +19,12 @@ from rescore.lists import RECOGNISER_COSTS, NBest
 
 if TYPE_CHECKING:
     from rescore.consensus import Calibration, Confidences
+    from rescore.route.column import RoutedCost
+    from rescore.route.router import Routes
 
 SYSTEM_FILE = "system.safetensors"
 TOTAL_COST = "total_cost"
+ROUTING = "routing"  # The column that has the router, if there is one.
 _LEAD = 0.02  # Enough to survive the rounding of costs in a lattice.
 
 store.declare_homes(
@@ -73,15 +76,20 @@ class System(store.Stored, kind="system"):
         own = [table for table in named if table not in RECOGNISER_COSTS]
         return own + (self.shortlist.system.tables if self.shortlist else [])
 
-    def column_costs(self, lists: NBest) -> dict[str, np.ndarray]:
-        """Each column with a weight. Hypotheses off the shortlist cost infinity."""
-        if not self.shortlist:
-            return {name: column.costs(lists) for name, column in self._active.items()}
-        rows = self.shortlist.rows(lists)
-        short, costs = lists.select(rows), {}
-        for name, column in self._active.items():
-            costs[name] = np.full(len(lists.hypotheses), np.inf)
-            costs[name][rows.values] = column.costs(short)
+    def column_costs(
+        self, lists: NBest, known: Mapping[str, np.ndarray] | None = None
+    ) -> dict[str, np.ndarray]:
+        """Each column that has a weight. Hypotheses off the shortlist cost infinity.
+
+        `known` has any columns' costs on the shortlist that need not be computed again.
+        """
+        rows = self.shortlist.rows(lists) if self.shortlist else None
+        short, known = lists if rows is None else lists.select(rows), known or {}
+        costs = {n: known[n] if n in known else x.costs(short) for n, x in self._active.items()}
+        if rows is not None:
+            for name, column in costs.items():
+                costs[name] = np.full(len(lists.hypotheses), np.inf)
+                costs[name][rows.values] = column
         return costs
 
     def total_costs(
@@ -116,6 +124,15 @@ class System(store.Stored, kind="system"):
         chosen = lists.cheapest(self.total_costs(lists, costs))
         return self.calibration.confidences(lists, totals, chosen)
 
+    def domains(self, lists: NBest) -> "Routes":
+        """The domain of each utterance, judged from its list."""
+        short = lists.select(self.shortlist.rows(lists)) if self.shortlist else lists
+        return self._routing.router.route_lists(short)
+
+    def with_hard_routing(self) -> "System":
+        """Let the likeliest domain's model take all, instead of mixing them by posterior."""
+        return replace(self, columns={**self.columns, ROUTING: replace(self._routing, hard=True)})
+
     def best(
         self, hypotheses: Sequence[str], state: str | None = None, **costs: Sequence[float]
     ) -> str:
@@ -135,6 +152,15 @@ class System(store.Stored, kind="system"):
     def validate(self) -> None:
         store.require(all(isinstance(column, Column) for column in self.columns.values()))
         store.require(0 <= (self.risk_scale or 0) < np.inf)
+
+    @property
+    def _routing(self) -> "RoutedCost":
+        from rescore.route.column import RoutedCost
+
+        column = self.columns.get(ROUTING)
+        if not isinstance(column, RoutedCost):
+            raise InputError("This system has no router: fit it on a TRAIN that has utt2domain.")
+        return column
 
     @property
     def _active(self) -> dict[str, Column]:

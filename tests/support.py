@@ -6,9 +6,12 @@ import random
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from lm.automaton import Arcs
+from lm.vocab import BOS
 from rescore.cli import cli
 
 ROOT = Path(__file__).parents[1]
@@ -60,3 +63,11 @@ def random_sentences(seed, count=30, words="abcdefg", longest=7):
     rng = random.Random(seed)
     weights = [1 / (1 + i) for i in range(len(words))]
     return [" ".join(rng.choices(words, weights, k=rng.randint(1, longest))) for _ in range(count)]
+
+
+def distribution(model, history):
+    """The probability of each word of the vocabulary after <s> and `history`; 0 for <s>."""
+    past = np.r_[BOS, model.vocab.ids(history)].astype(np.int32)
+    words = np.arange(len(model.vocab), dtype=np.int32)[1:]
+    parents = np.r_[np.arange(len(past)) - 1, np.full(len(words), len(past) - 1)].astype(np.int32)
+    return np.r_[0, np.exp(-model.arc_costs(Arcs(parents, np.r_[past, words]))[len(past) :])]

@@ -8,60 +8,12 @@ import numpy as np
 from lm.automaton import Arcs
 from lm.model import LanguageModel
 from lm.model_m.factor import Factor
+from lm.model_m.symbols import Symbols
 from lm.model_m.templates import ContextReader
-from lm.ragged import offsets_of
-from lm.store import Stored, require, within
+from lm.store import require
 from lm.vocab import BOS, Vocabulary
 
 GAMMA = 0.938  # Chen's constant: how much the size of the weights costs on unseen text.
-
-
-@dataclass(frozen=True)
-class Symbols(Stored, kind="model-m/symbols"):
-    """How templates see words and dialog states."""
-
-    views: str  # One letter for each row of `table`. The first, c, is the class that is predicted.
-    table: np.ndarray  # int32 [view, word]. <s> alone is in the last class, never predicted.
-    states: list[str]
-
-    @property
-    def classes(self) -> np.ndarray:
-        return self.table[0]
-
-    @property
-    def num_classes(self) -> int:
-        """How many can be predicted, the sentence end among them."""
-        return int(self.classes[BOS])
-
-    @cached_property
-    def class_sizes(self) -> np.ndarray:
-        return np.bincount(self.classes).astype(np.int32)
-
-    @cached_property
-    def places(self) -> np.ndarray:
-        """Each word's number among the members of its class."""
-        members = np.argsort(self.classes, kind="stable")
-        places = np.empty(len(members), np.int32)
-        places[members] = (
-            np.arange(len(members)) - offsets_of(self.class_sizes)[self.classes[members]]
-        )
-        return places
-
-    def context_keys(self, reader: ContextReader, arcs: Arcs, chosen: np.ndarray) -> np.ndarray:
-        """A state that training never saw has no contexts, so the model backs off without it."""
-        states = arcs.words  # Not read.
-        if reader.reads_states:
-            states = np.full(len(arcs), -1, np.int32)
-            if arcs.states:
-                known = {name: i for i, name in enumerate(self.states)}
-                ours = np.array([known.get(name, -1) for name in arcs.states.names], np.int32)
-                states = ours[arcs.states.ids]
-        return reader.keys(arcs.parents, arcs.words, states, self.table, chosen)
-
-    def validate(self) -> None:
-        require(self.table.ndim == 2 and len(self.table) == len(self.views))
-        require(self.table.dtype == np.int32 and within(self.classes[1:], 0, self.num_classes))
-        require(self.num_classes <= len(self.classes))
 
 
 @dataclass(frozen=True)

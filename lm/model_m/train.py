@@ -1,6 +1,5 @@
 """Training Model M."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -12,13 +11,12 @@ from lm.errors import InputError
 from lm.jobs import parallel
 from lm.model_m import owlqn
 from lm.model_m.factor import Factor
-from lm.model_m.model import ModelM, Symbols
+from lm.model_m.model import ModelM
 from lm.model_m.objective import Likelihood
+from lm.model_m.symbols import Symbols, _class_ids  # noqa: F401
 from lm.model_m.templates import ContextReader, Templates
 from lm.ragged import Ragged
-from lm.vocab import BOS, EOS, UNK, Vocabulary, is_unknown
-
-log = logging.getLogger(__name__)
+from lm.vocab import BOS, UNK, Vocabulary
 
 TOLERANCE = 1e-5
 _BATCH_EVENTS = 20_000  # Classes are separate problems, solved in batches that fit the cache.
@@ -69,7 +67,7 @@ def train_model_m(
         templates = Templates.ngrams(templates)
     vocab = vocab or _vocabulary(corpus, classes)
     sentences = vocab.encode(corpus)
-    symbols = _symbols(vocab, sentences, corpus, {"c": classes, **(views or {})})
+    symbols = Symbols.of(corpus, vocab, {"c": classes, **(views or {})})
     class_reader, word_reader = readers = _readers(templates, symbols.views)
     states = corpus.states if any(reader.reads_states for reader in readers) else None
     arcs, paths = expand(sentences, max(reader.memory for reader in readers), states)
@@ -122,49 +120,6 @@ def _readers(templates: Templates, views: str) -> tuple[ContextReader, ContextRe
             )
     word_factor = ["c0", *(f"c0 {template}" for template in templates.word_factor)]
     return ContextReader(["", *templates.class_factor], views), ContextReader(word_factor, views)
-
-
-def _symbols(
-    vocab: Vocabulary, sentences: Ragged, corpus: Corpus, views: Mapping[str, Mapping[str, str]]
-) -> Symbols:
-    counts = np.bincount(sentences.values, minlength=len(vocab))
-    rows = {view: _class_ids(vocab, counts, classes) for view, classes in views.items()}
-    rows.setdefault("w", np.arange(len(vocab), dtype=np.int32))
-    states = corpus.states.names if corpus.states else []
-    return Symbols("".join(rows), np.stack(list(rows.values())), states)
-
-
-def _class_ids(vocab: Vocabulary, counts: np.ndarray, classes: Mapping[str, str]) -> np.ndarray:
-    """Number the classes, and find one for every word. `</s>` and `<s>` get the last two."""
-    ids = np.full(len(vocab), -1, np.int32)
-    numbers: dict[str, int] = {}
-    for word, (member, name) in zip(
-        vocab.ids(list(classes)).tolist(), classes.items(), strict=True
-    ):
-        if (word > UNK or is_unknown(member)) and (ids[word] < 0 or member in vocab):
-            ids[word] = numbers.setdefault(name, len(numbers))
-    unlisted = (ids < 0) & (counts > 0)
-    if unlisted.any():
-        share = counts[unlisted].sum() / counts.sum()
-        example = vocab.words[np.argmax(counts * unlisted)]
-        if share > 0.9:
-            raise InputError(
-                f"{share:.0%} of the training words, such as {example!r}, have no class. "
-                "Are the classes 'word<TAB>class' rows, made for this text?"
-            )
-        if example != vocab.words[UNK]:
-            log.warning(
-                "%d words, such as %r, have no class and share one.", unlisted.sum(), example
-            )
-        ids[unlisted] = len(numbers)
-    # A word never seen, <unk> too, is most like the words that were seen once.
-    listed = ids >= 0
-    rarest = counts == counts[counts > 0].min()
-    ids[~listed] = np.bincount(ids[rarest]).argmax()
-    ids[EOS + 1 :] = np.unique(ids[EOS + 1 :], return_inverse=True)[1]
-    ids[EOS] = ids[EOS + 1 :].max() + 1
-    ids[BOS] = ids[EOS] + 1
-    return ids
 
 
 def _class_batches(arcs: Arcs, symbols: Symbols) -> list[np.ndarray]:

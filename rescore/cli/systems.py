@@ -21,7 +21,9 @@ _tables = click.option(
 @click.option("--predefined", type=click.Path(), help="Entity lists, as 'class<TAB>phrase' rows.")
 @click.option("--pos", is_flag=True, help="Also try part-of-speech classes (English).")
 @options.models
-@click.option("--text", "texts", multiple=True, type=click.Path(), help="Background text. Repeat for more.")
+@click.option(
+    "--text", "texts", multiple=True, type=click.Path(), help="Background text. Repeat for more."
+)
 @_tables
 @options.lists("dev")
 @options.ids
@@ -36,8 +38,9 @@ def fit(system: str, **params: Any) -> None:
       rescore fit data/train data/dev exp/system
     """
     fitted = rescore.fit(**params)
-    fitted.system.save(system)
+    page = fitted.save(system)
     click.echo(fitted)
+    click.echo(f"The report on DEV is {page}", err=True)
 
 
 @click.command()
@@ -103,9 +106,18 @@ def system(system: str, **params: Any) -> None:
     type=click.Path(file_okay=False),
     help="Instead, write the re-ranked lists and their costs to this folder.",
 )
+@click.option("--domains", type=click.Path(), help="Also write 'id domain posterior' to this file.")
+@click.option("--hard-routing", is_flag=True, help="Use only the likeliest domain's model.")
+@click.option(
+    "--confidences",
+    type=click.Path(),
+    help="Also write the id, the utterance's confidence and each word's to this file.",
+)
 @options.lists("data")
 @options.jobs
-def nbest(system: str, data: rescore.ListSource, folder: str | None) -> None:
+def nbest(
+    system: str, data: rescore.ListSource, folder: str | None, hard_routing: bool, **files: Any
+) -> None:
     """Print "id words..." for the best hypothesis of each list in DATA.
 
     \b
@@ -114,10 +126,14 @@ def nbest(system: str, data: rescore.ListSource, folder: str | None) -> None:
     """
     from rescore.data import text_lines
 
+    if folder and any(files.values()):
+        raise click.UsageError("--lists does not go with --domains or --confidences.")
+    loaded = rescore.System.load(system)
+    loaded = loaded.with_hard_routing() if hard_routing else loaded
     if folder:
-        rescore.rerank_nbest(system, data, folder)
+        rescore.rerank_nbest(loaded, data, folder)
     else:
-        click.echo(text_lines(rescore.rescore_nbest(system, data)), nl=False)
+        click.echo(text_lines(rescore.rescore_nbest(loaded, data, **files)), nl=False)
 
 
 @click.command()

@@ -1,7 +1,7 @@
 """All that `fit` is given, read and checked before any training starts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -14,7 +14,7 @@ from lm.model import LanguageModel
 from rescore.data import LabelTable, Text, find_table, read_corpus
 from rescore.dev import Dev
 from rescore.models import Model, as_model
-from rescore.source import Data, as_source
+from rescore.source import Data, ListSource, as_source
 
 
 @dataclass(frozen=True)
@@ -22,16 +22,17 @@ class LabelledSet:
     """Lists with references, and whatever labels their data directory has."""
 
     dev: Dev
+    folder: StrPath
     speakers: Labels | None
     domains: Labels | None
 
     @classmethod
-    def read(cls, data: Data) -> Self:
-        dev, folder = Dev.read(data), as_source(data).path
-        return cls(
-            dev,
-            *(_labels(folder, name, dev.lists.utterances) for name in ("utt2spk", "utt2domain")),
+    def read(cls, source: ListSource) -> Self:
+        dev, folder = Dev.read(source), source.text or source.path
+        speakers, domains = (
+            _labels(folder, name, dev.lists.utterances) for name in ("utt2spk", "utt2domain")
         )
+        return cls(dev, folder, speakers, domains)
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Inputs:
             Annotation.from_slots(text, slots).entities if slots else None,
             Lists.read(predefined) if predefined else None,
             LabelledSet.read(source),
-            LabelledSet.read(replace(as_source(folder), higher_is_better=scores))
+            LabelledSet.read(ListSource(folder, scores, words=source.words))
             if folder and has_lists
             else None,
             [as_model(model) for model in models],

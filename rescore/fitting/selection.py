@@ -13,8 +13,7 @@ from rescore.learned import Features, LearnedCosts
 from rescore.risk import Risk
 from rescore.system import Shortlist, System
 
-# Gains that count, in standard errors: for one part, and for the whole over the first pass.
-_PART_EVIDENCE, _WHOLE_EVIDENCE = 0.5, 1.0
+_EVIDENCE = 1.0  # By how many standard errors the whole must beat the first pass.
 _RISK_SCALE = 0.5  # Tuned totals are overconfident.
 
 
@@ -25,6 +24,7 @@ class Step:
     part: str
     wer: float
     kept: bool
+    soft_wer: float | None = None  # What a part must lower, to be kept.
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class _Trial:
     columns: Mapping[str, Column]
     risk: Risk
     totals: np.ndarray  # Each from weights that did not see its utterance.
+    soft_wer: float
     learned: tuple[Features, np.ndarray, np.ndarray] | None = None  # With keys and priors.
 
 
@@ -67,7 +68,7 @@ class Selection:
             priors = np.sqrt(strength * variances)
             risk = replace(self._best.risk, features=(matrix * priors).tocsr())
             learned = features, keys, priors
-            trials.append(_Trial(self.columns, risk, self._cross_validate(risk), learned))
+            trials.append(replace(self._cross_validate(self.columns, risk), learned=learned))
         self._judge(part, trials)
 
     def try_minimum_risk(self) -> None:
@@ -77,8 +78,8 @@ class Selection:
         self.steps.append(Step("minimum-risk choice", after, after < before))
 
     def beats_first_pass(self) -> bool:
-        errors = self.dev.errors
-        return _is_real(errors[self.dev.lists.firsts] - errors[self.chosen], _WHOLE_EVIDENCE)
+        gains = self.dev.errors[self.dev.lists.firsts] - self.dev.errors[self.chosen]
+        return bool(gains.sum() > _EVIDENCE * gains.std() * len(gains) ** 0.5)
 
     def system(self, shortlist: Shortlist | None = None) -> System:
         """Tuned on all of DEV, and calibrated on totals that did not see their utterances."""
@@ -96,25 +97,25 @@ class Selection:
         for name in columns.keys() - self.costs.keys():
             self.costs[name] = columns[name].costs(self.dev.lists)
         risk = Risk.of(self.dev, {name: self.costs[name] for name in columns})
-        return _Trial(columns, risk, self._cross_validate(risk))
+        return self._cross_validate(columns, risk)
 
-    def _cross_validate(self, risk: Risk) -> np.ndarray:
+    def _cross_validate(self, columns: Mapping[str, Column], risk: Risk) -> _Trial:
         def held_out(fold: int) -> np.ndarray:
             return risk.totals(risk.take(np.flatnonzero(self._folds != fold)).minimise())
 
-        totals = np.array(list(parallel(held_out, list(range(self._folds.max() + 1)))))
-        return totals[self._folds[self.dev.lists.owners], np.arange(totals.shape[1])]
+        by_fold = np.array(list(parallel(held_out, list(range(self._folds.max() + 1)))))
+        totals = by_fold[self._folds[self.dev.lists.owners], np.arange(by_fold.shape[1])]
+        return _Trial(columns, risk, totals, _soft_wer(self.dev, totals))
 
     def _judge(self, part: str, trials: Sequence[_Trial]) -> None:
-        losses = [_losses(self.dev, trial.totals) for trial in trials]
-        best = int(np.argmin([loss.sum() for loss in losses]))
-        kept = _is_real(_losses(self.dev, self._best.totals) - losses[best], _PART_EVIDENCE)
-        self._record(part, trials[best], kept)
-        if kept:
-            self._best = trials[best]
+        trial = min(trials, key=lambda trial: trial.soft_wer)
+        self._record(part, trial, kept=trial.soft_wer < self._best.soft_wer - 0.005)
 
     def _record(self, part: str, trial: _Trial, kept: bool) -> None:
-        self.steps.append(Step(part, self.dev.wer(self.dev.lists.cheapest(trial.totals)), kept))
+        wer = self.dev.wer(self.dev.lists.cheapest(trial.totals))
+        self.steps.append(Step(part, wer, kept, trial.soft_wer))
+        if kept:
+            self._best = trial
 
 
 def first_pass_system(dev: Dev) -> System:
@@ -124,23 +125,19 @@ def first_pass_system(dev: Dev) -> System:
     return System({"rank": Rank()}, {"rank": 1.0}, calibration=calibration)
 
 
-def _losses(dev: Dev, totals: np.ndarray) -> np.ndarray:
-    """Each list's errors, softened: -log of the posterior's mean of exp(-errors).
+def _soft_wer(dev: Dev, totals: np.ndarray) -> float:
+    """WER with each list's errors replaced by -log of the posterior's mean of exp(-errors).
 
-    They are far less noisy than true errors. The totals get the scale that suits them best, so
-    that no system wins by mere confidence.
+    This is far less noisy than a count of errors. The totals get the scale that suits them best,
+    so that no system wins by mere confidence.
     """
     lists = dev.lists
     excess = totals - np.repeat(totals[lists.cheapest(totals)], lists.sizes)
+    merits = np.exp(-dev.errors.clip(max=500))
 
-    def at(scale: float) -> np.ndarray:
+    def at(scale: float) -> float:
         masses = np.exp(-(scale * excess).clip(max=30))
-        good = np.add.reduceat(masses * np.exp(-dev.errors.clip(max=500)), lists.firsts)
-        return np.log(np.add.reduceat(masses, lists.firsts) / good)
+        whole, good = (np.add.reduceat(x, lists.firsts) for x in (masses, masses * merits))
+        return float(np.log(whole / good).sum())
 
-    return min(map(at, np.geomspace(0.25, 4, 17)), key=np.sum)
-
-
-def _is_real(gains: np.ndarray, standard_errors: float) -> bool:
-    """Given each utterance's gain in errors. A twentieth of an error in all is no gain."""
-    return bool(gains.sum() > standard_errors * gains.std() * len(gains) ** 0.5 + 0.05)
+    return 100 * min(map(at, np.geomspace(0.25, 4, 17))) / len(dev.references.sentences.values)

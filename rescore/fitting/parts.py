@@ -1,0 +1,130 @@
+"""The columns that `fit` offers to DEV, the most promising first."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from lm.kneser_ney import train_kneser_ney
+from lm.mixture import Mixture
+from lm.model import LanguageModel
+from lm.model_m.symbols import Symbols
+from lm.vocab import Vocabulary
+from rescore.columns import (
+    BackwardCost,
+    Column,
+    Dissent,
+    LetterCount,
+    ModelCost,
+    Rank,
+    UnknownCount,
+)
+from rescore.dev import Dev
+from rescore.fitting.inputs import Inputs
+from rescore.fitting.train_lists import learn_costs
+from rescore.learned import Features
+from rescore.mixing import Classings
+from rescore.phrases import PhraseCost
+from rescore.risk import tune_weights
+from rescore.route.column import train_routed_cost
+from rescore.system import ROUTING, Shortlist, System
+from rescore.tuning import base_columns, table_columns
+
+log = logging.getLogger(__name__)
+
+DEPTH = 50  # Of the shortlist.
+
+
+@dataclass(frozen=True)
+class Parts:
+    given: Inputs
+    pos: bool
+
+    @cached_property
+    def shortlist(self) -> Shortlist | None:
+        dev = self.given.dev.dev
+        if dev.lists.sizes.max() <= DEPTH:
+            return None
+        columns = base_columns(dev.lists) | table_columns(self.given.tables)
+        columns |= {
+            "letter_count": LetterCount(),
+            "trigram": self._ngram(3),
+            "unigram": self._ngram(1),
+        }
+        weights = tune_weights(dev, {name: x.costs(dev.lists) for name, x in columns.items()})
+        return Shortlist(System(columns, weights), DEPTH)
+
+    @cached_property
+    def dev(self) -> Dev:
+        """DEV as the columns will see it: only the shortlist."""
+        whole = self.given.dev.dev
+        return whole.select(self.shortlist.rows(whole.lists)) if self.shortlist else whole
+
+    @cached_property
+    def features(self) -> Features:
+        classings = self._classings
+        classes = list(classings.classes.values())[min(1, len(classings.classes) - 1)]
+        return Features(
+            classings.vocab, Symbols.of(classings.text, classings.vocab, {"c": classes})
+        )
+
+    def __iter__(self) -> Iterator[tuple[str, dict[str, Column]]]:
+        """Each part's name and columns, trained only when its turn comes."""
+        given, classings, references = self.given, self._classings, self.dev.references
+        log.info("Training Model M mixtures.")
+        mixture = Mixture.fit(classings.members() | self._background(), references)
+        yield "Model M mixture", {"mixture": ModelCost(mixture)}
+        yield "letter count", {"letter_count": LetterCount()}
+        backward = Mixture.fit(classings.backward().members(), references.reversed())
+        yield "backward mixture", {"backward": BackwardCost(backward)}
+        if given.domains and len(given.domains.names) > 1:
+            log.info("Training a router and a model for each domain.")
+            dev = self.dev.lists, references, given.dev.domains
+            yield "domain routing", {ROUTING: train_routed_cost(given.text, given.domains, *dev)}
+        yield "unigram", {"unigram": self._ngram(1)}
+        yield (
+            "unknown-word count",
+            {"unknown_count": UnknownCount(Vocabulary.from_corpus(given.text))},
+        )
+        if given.lists:
+            yield "phrases as tokens", {"phrases": PhraseCost.train(classings.text, given.lists)}
+        for i, model in enumerate(given.models, 1):
+            yield f"your model {i}", {f"lm{i}": ModelCost(model)}
+        for name, column in table_columns(given.tables).items():
+            yield f"your {name}", {name: column}
+        yield "rank and agreement", {"rank": Rank(), "dissent": Dissent()}
+        log.info("Learning costs from the lists.")
+        if given.train:
+            learned = learn_costs(given.train, self.features, DEPTH)
+            yield "costs learned on TRAIN's lists", {"learned_on_train": learned}
+
+    @cached_property
+    def _classings(self) -> Classings:
+        """With TRAIN's dialog states only if they lower DEV's perplexity."""
+        given, references = self.given, self.given.dev.dev.references
+        full = Classings.of(given.text, lists=given.lists, entities=given.entities, pos=self.pos)
+        plain = replace(full, text=replace(full.text, states=None))
+        if not given.text.states:
+            return plain
+        if not references.states:
+            log.warning("DEV has no utt2state, so TRAIN's is not used.")
+            return plain
+        with_states, without = (
+            c.member(0).perplexity(references).perplexity for c in (full, plain)
+        )
+        log.info(
+            "DEV perplexity is %.2f with dialog states and %.2f without.", with_states, without
+        )
+        return full if with_states < without else plain
+
+    def _ngram(self, order: int) -> ModelCost:
+        return ModelCost(
+            train_kneser_ney(self.given.text, order, self._classings.vocab, quiet=True)
+        )
+
+    def _background(self) -> dict[str, LanguageModel]:
+        """The user's models, and one of each further text."""
+        models = {f"your model {i}": model for i, model in enumerate(self.given.models, 1)}
+        for i, text in enumerate(self.given.texts, 1):
+            models[f"your text {i}"] = train_kneser_ney(text, quiet=True)
+        return models
