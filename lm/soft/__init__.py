@@ -1,8 +1,8 @@
 """Soft classes: a word may be in several, and a member may be several words.
 
 A token is a word in one of its classes. An ordinary model is trained on the `tokens` of labelled
-text, `phrases` keeps the words of a member together, and `model` scores plain words over every
-sequence of tokens that spells them.
+text, `phrases` keeps the words of a member together, and `model` scores plain words over the
+`trellis` of tokens that spell them.
 """
 
 from lm.soft.model import SoftModel
