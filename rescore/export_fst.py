@@ -9,13 +9,14 @@ from lm import printing
 from lm.errors import InputError
 from lm.files import StrPath, replacing
 from lm.ragged import Ragged
-from lm.table import Table
 from lm.unroll import Unrolled, unroll
-from lm.vocab import EOS, SPECIAL
+from lm.vocab import EOS, UNK
+from rescore.formats.kaldi_symbols import EPSILON, Symbols
 from rescore.models import Model, as_model
 
 MAX_ARCS = 10_000_000  # 160 MB on disk.
 _ARCS_AT_ONCE = 1 << 20
+_AUXILIARY = re.compile(r"#\d+").fullmatch  # Kaldi's disambiguation symbols.
 
 
 def export_fst(
@@ -30,17 +31,17 @@ def export_fst(
     automaton = ready.automaton()
     if not automaton:
         raise InputError(f"This {ready.kind} is not finite-state. Use --arpa for an approximation.")
-    symbols = _read_symbols(words) if words else _number(ready.vocab.words)
-    spoken = [word for word, label in symbols.items() if label and not _is_auxiliary(word)]
-    ids = ready.vocab.ids(spoken)
-    tokens = automaton[1].take(ids)
-    labels = np.array([symbols[word] for word in spoken])[tokens.rows]
+    own = [word for word in ready.vocab.words[UNK:] if word != EPSILON]
+    symbols = Symbols.read(words) if words else Symbols.of(own, "the model")
+    spoken = np.flatnonzero(~symbols.silent & [not _AUXILIARY(word) for word in symbols.words])
+    tokens = automaton[1].take(ready.vocab.ids(symbols.words)[spoken])
+    labels = symbols.ids[spoken][tokens.rows]
     unrolled = unroll(automaton[0], max_arcs, len(labels))
     fst = kaldifst.compile(
         _as_text(unrolled, tokens.values, labels), acceptor=True, keep_state_numbering=True
     )
     table = kaldifst.SymbolTable("words")
-    for word, label in symbols.items():
+    for word, label in symbols.by_word.items():
         table.add_symbol(word, label)
     fst.input_symbols = fst.output_symbols = table
     kaldifst.arcsort(fst, "ilabel")
@@ -65,19 +66,3 @@ def _as_text(unrolled: Unrolled, tokens: np.ndarray, labels: np.ndarray) -> str:
         printing.lines([names.take(final), printing.decimals(unrolled.costs[final, EOS], 6)])
     )
     return b"".join(pieces).decode()
-
-
-def _is_auxiliary(word: str) -> bool:
-    return word in SPECIAL[: EOS + 1] or bool(re.fullmatch(r"#\d+", word))
-
-
-def _number(words: list[str]) -> dict[str, int]:
-    spoken = [word for word in words[EOS + 1 :] if word != "<eps>"]
-    return {word: label for label, word in enumerate(["<eps>", *spoken])}
-
-
-def _read_symbols(path: StrPath) -> dict[str, int]:
-    table = Table.read(path)
-    return dict(
-        zip(table.strings(table.keys), map(int, table.numbers(table.keys + 1)), strict=True)
-    )

@@ -86,4 +86,84 @@ def recipes() -> None:
     click.echo(next(p for p in (package / "recipes", package.parent / "recipes") if p.is_dir()))
 
 
-COMMANDS: list[click.Command] = [export, prune, recipes]
+@click.command()
+@click.argument("data", type=click.Path())
+@click.argument("out", type=click.Path())
+@options.lists("data")
+@options.jobs
+def convert(**params: Any) -> None:
+    """Write the N-best lists of DATA as JSON lines, or as a data directory.
+
+    OUT gets JSON lines if it is - or its name ends in .jsonl or .jsonl.gz.
+
+    \b
+    Example:
+      rescore convert data/test test.jsonl
+      rescore convert beams.tsv data/test --references manifest.json
+    """
+    from rescore.convert import convert_lists
+
+    convert_lists(**params)
+
+
+@click.group(hidden=True)
+def stage() -> None:
+    """Steps of the shell recipes, which are their only callers.
+
+    \b
+    Example:
+      rescore stage wer-grid exp/decode
+    """
+
+
+@stage.command()
+@click.argument("lattices", metavar="IN")
+@click.argument("folder", type=click.Path(file_okay=False))
+@click.argument("words", type=click.Path())
+@click.option("--nj", type=click.IntRange(1), default=1, help="Deal them out to so many jobs.")
+@click.option("--by", type=click.Path(), help="Instead, make a job for each label of this table.")
+@options.jobs
+def split_lattices(**params: Any) -> None:
+    """Split lattices into a new decode directory.
+
+    \b
+    Example:
+      rescore stage split-lattices exp/decode exp/decode_20 graph/words.txt --nj 20
+    """
+    from rescore import stages
+
+    stages.split_lattices(**params)
+
+
+@stage.command()
+@click.argument("train", type=click.Path())
+@click.argument("dev", type=click.Path())
+@click.argument("folder", type=click.Path(file_okay=False))
+def split_domains(**params: Any) -> None:
+    """Write each domain's part of TRAIN and DEV.
+
+    \b
+    Example:
+      rescore stage split-domains data/train data/dev exp/domains
+    """
+    from rescore import stages
+
+    stages.split_domains(**params)
+
+
+@stage.command()
+@click.argument("decode", type=click.Path())
+@options.jobs
+def wer_grid(decode: str) -> None:
+    """Score every transcript in DECODE/scoring_kaldi, and print the best.
+
+    \b
+    Example:
+      rescore stage wer-grid exp/decode
+    """
+    from rescore import stages
+
+    click.echo(stages.wer_grid(decode))
+
+
+COMMANDS: list[click.Command] = [export, prune, convert, recipes, stage]

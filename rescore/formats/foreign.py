@@ -219,7 +219,7 @@ def _manifest_beside(path: StrPath) -> Path:
     if not manifest.exists():
         raise InputError(
             f"{path}: NeMo's lists have no ids. Put the manifest that was decoded at {manifest}, "
-            "or name it with rescore convert --text."
+            "or name it with --references."
         )
     return manifest
 

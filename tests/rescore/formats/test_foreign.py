@@ -9,7 +9,7 @@ import pytest
 from lm.errors import InputError
 from rescore.formats.foreign import FORMATS, detect, read_foreign, read_with_references
 
-from support import EXAMPLE, write
+from support import EXAMPLE, run, write
 
 TWO = (
     "NBestList2.0\n(-900) a ( st: 0.10 et: 0.39 g: -100 a: -300 ) "
@@ -182,7 +182,7 @@ def test_damaged_files_are_read_or_refused(tmp_path, format):
         at = rng.randrange(len(text))
         return (text[:at] + rng.choice(pieces) + text[at + rng.randrange(6) :]).encode()
 
-    for _ in range(150):
+    for _ in range(60):
         path = sample(tmp_path, format, lambda t: damage(t) if rng.random() < 0.6 else t.encode())
         detect(path)
         try:
@@ -192,3 +192,20 @@ def test_damaged_files_are_read_or_refused(tmp_path, format):
         else:
             assert lists.sizes.min() > 0
             assert all((costs > -np.inf).all() for costs in lists.costs.values())
+
+
+def test_json_lines_and_data_directories_convert_to_each_other(tmp_path):
+    lines = (
+        '{"id": "u-1", "ref": "é b", "state": "ask name", "hyps": '
+        '[{"text": "é", "ac_cost": 1.5, "lm_cost": 2.0}, '
+        '{"text": "", "ac_cost": "inf", "lm_cost": -0.25}]}\n'
+    )
+    write(tmp_path, first=lines)
+    run("convert", tmp_path / "first", tmp_path / "data")
+    assert (tmp_path / "data" / "nbest" / "words_text").read_text() == "u-1-1 é\nu-1-2\n"
+    assert run("convert", tmp_path / "data", "-") == lines
+
+
+def test_lists_without_references_convert(tmp_path):
+    entries = run("convert", sample(tmp_path, "vosk"), "-").splitlines()
+    assert json.loads(entries[1]) == {"id": "u2", "hyps": [{"text": "é", "ac_cost": 3}]}

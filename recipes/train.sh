@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# Train a mixture of Model Ms, a job for each member, and tune a system on it.
+#
+# Usage: train.sh [options] <train-data-dir> <dev-data-dir> <dir>
+#
+# Writes <dir>/model. If the dev set has N-best lists, in nbest/ or as --dev-decode, <dir> also
+# becomes a system.
+#
+cmd=run.pl                 # Or queue.pl or slurm.pl, with their options.
+nj=0                       # The most jobs at one time; 0 leaves that to the runner.
+stage=0
+num_classes="30 60 120 240" # A member for each.
+order=4
+train_opts=                # For rescore train, such as "--predefined lists.txt".
+dev_decode=                # A decode directory of the dev set,
+words=                     # and the words.txt of its graph.
+fit=false                  # Tune with rescore fit, which tries further models and costs in one job.
+. "$(dirname "$0")/common.sh"
+
+[ $# = 3 ] || usage
+train=$1 dev=$2
+require "$train" "$dev"
+[[ $num_classes =~ ^[0-9]+([ ,]+[0-9]+)*$ ]] || die "--num-classes must be like \"50 100 200\"."
+read -ra sizes <<<"${num_classes//,/ }"
+read -ra flags <<<"--order $order --jobs 1 $train_opts"
+lists=("$dev")
+if [ -n "$dev_decode" ]; then
+  [ -n "$words" ] || die "--dev-decode needs --words, the words.txt of its graph."
+  require "$dev_decode" "$words"
+  lists=("$dev_decode" --words "$words" --references "$dev")
+  [ ! -f "$dev/utt2state" ] || lists+=(--utt2state "$dev/utt2state")
+fi
+[ "$nj" -le 0 ] || cmd+=" --max-jobs-run $nj"
+begin "$3"
+
+train_member() {
+  rescore train "$train" "$dir/members/$job" --num "${sizes[job - 1]}" --seed "$job" "${flags[@]}"
+}
+run_stage 1 train_member "${#sizes[@]}" "$dir/members/JOB" \
+  "$train" "$train"/{text,slots,utt2state}{,.gz} "${flags[@]}"
+
+members=()
+for ((i = 1; i <= ${#sizes[@]}; i++)); do
+  members+=(--lm "$dir/members/$i")
+done
+mix() { rescore mix "$dir/model" "${members[@]}" --dev "$dev" --jobs 1; }
+run_stage 2 mix 1 "$dir/model" "${members[@]}" "$dev" "$dev"/text{,.gz}
+
+if [[ -z $dev_decode && ! -d $dev/nbest ]]; then
+  rm -f "$dir/system.safetensors" # It would hide the new model.
+  echo "$0: $dev has no N-best lists, so there is a model and no tuned system."
+  exit
+fi
+tuner=(tune)
+[ "$fit" = false ] || tuner=(fit "$train")
+tune() { rescore "${tuner[@]}" "${lists[@]}" "$dir" --lm "$dir/model" --jobs 1; }
+run_stage 3 tune 1 "$dir/system.safetensors" \
+  "$dir/model" "$dev"/{text,text.gz,nbest/*} "${lists[@]}" "${lists[0]}"/lat.*.gz
