@@ -23,7 +23,7 @@ class Labelled:
     text: Corpus
     classes: Labels
     continues: np.ndarray  # Whether the word is part of the same member as the one before it.
-    unknown: str  # The class of `<unk>`, and of any word that never stands alone in another.
+    unknown: str  # The class of `<unk>`, and of any word that has no other.
     members: Sequence[tuple[str, str]] = ()  # (class, phrase) pairs that the text may lack.
 
 
@@ -55,9 +55,13 @@ class Tokens:
         places = CONTINUES * continues + UNFINISHED * np.r_[continues[1:], False]
         # Every word must be able to stand alone, or some sentences would be impossible.
         spare = np.r_[BOS, EOS, UNK, np.setdiff1d(np.arange(len(vocab)), words[places == 0])]
+        homes = np.zeros(len(vocab), np.int64)  # The unknown word's class, or that of a member.
+        seen, firsts = np.unique(words, return_index=True)
+        homes[seen[seen > UNK]] = classes[firsts[seen > UNK]]
         shape = len(vocab), len(names.names), PLACES
         keys = np.ravel_multi_index((words, classes, places), shape)
-        tokens, ids = np.unique(np.r_[keys, spare * shape[1] * PLACES], return_inverse=True)
+        alone = np.ravel_multi_index((spare, homes[spare], 0), shape)
+        tokens, ids = np.unique(np.r_[keys, alone], return_inverse=True)
         words, classes, places = np.unravel_index(tokens, shape)
         return cls(text, vocab, words, classes, places, ids[: len(keys)].astype(np.int32))
 
