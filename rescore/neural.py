@@ -60,8 +60,8 @@ class TopOfList(Column, kind="neural/top-of-list"):
     column: Column
     ranker: System
     stand_in: str
-    size: int = 16
-    beam: float = 12.0
+    size: int = 12
+    beam: float = 10.0
 
     def costs(self, lists: NBest) -> np.ndarray:
         columns = self.ranker.column_costs(lists)

@@ -7,7 +7,8 @@ import numpy as np
 
 from lm.automaton import Arcs
 from lm.corpus import Labels
-from lm.lstm.network import Tree, indices, run
+from lm.lstm.network import Tree, run
+from lm.lstm.softmax import Softmax
 from lm.model import LanguageModel
 from lm.store import require
 from lm.torch_support import fast_dtype, from_numpy, threads, torch
@@ -36,25 +37,19 @@ class Lstm(LanguageModel, kind="lstm"):
 
     def arc_costs(self, arcs: Arcs) -> np.ndarray:
         tree = Tree.of(arcs, state_rows(self.states, arcs.states, len(arcs)))
-        nodes, words = indices(tree.children.rows), indices(arcs.words[tree.children.values])
-        with threads(1), torch.no_grad():
-            weights = self._tensors
+        # An arc with no history is priced as the network does before it has read anything.
+        bias = self.weights["bias"].astype(np.float64)
+        costs = np.where(arcs.words == BOS, 0, np.logaddexp.reduce(bias) - bias[arcs.words])
+        with threads(1):
+            word_gates, state_gates, recurrent, softmax = self._layers
 
             def inputs(block: slice) -> torch.Tensor:
-                gates = weights["word_gates"].index_select(0, tree.words[block])
-                if self.states:
-                    gates += weights["state_gates"].index_select(0, tree.states[block])
-                return gates
+                gates = word_gates.index_select(0, tree.words[block])
+                return gates + state_gates[tree.states[block]] if self.states else gates
 
-            # An arc with no history is priced as the network does before it has read anything.
-            costs = -weights["bias"].float().log_softmax(0).cpu().double().numpy()[arcs.words]
-            found = torch.empty_like(words, dtype=torch.float32)
-            for block, outputs in run(tree, inputs, weights["recurrent"]):
-                logits = torch.addmm(weights["bias"], outputs, weights["embeddings"].T)
-                span = slice(*tree.children.offsets[[block.start, block.stop]])
-                found[span] = logits.log_softmax(1)[nodes[span] - block.start, words[span]]
-        costs[tree.children.values] = -found.cpu().numpy()
-        costs[arcs.words == BOS] = 0
+            for block, outputs in run(tree, inputs, recurrent):
+                children = tree.children.take(np.arange(block.start, block.stop))
+                costs[children.values] = softmax.costs(outputs, children.map(arcs.words))
         return costs
 
     def describe(self) -> dict[str, object]:
@@ -71,17 +66,20 @@ class Lstm(LanguageModel, kind="lstm"):
             "gate_biases": (1 + len(self.states), 4 * units),
         }
         require({name: array.shape for name, array in self.weights.items()} == shapes)
-        require(all(np.isfinite(array).all() for array in self.weights.values()))
+        require(all(w.dtype == np.float32 and abs(w).max() < 1e4 for w in self.weights.values()))
         require(all(isinstance(state, str) for state in self.states))
 
     @cached_property
-    def _tensors(self) -> dict[str, torch.Tensor]:
-        """The weights, with each word's share of the gates worked out once for all."""
-        weights = from_numpy(self.weights)
-        biases = weights.pop("gate_biases")
-        weights["word_gates"] = biases[0].addmm(weights["embeddings"], weights.pop("input").T)
-        weights["state_gates"] = biases - biases[0]
-        return {name: tensor.to(fast_dtype()) for name, tensor in weights.items()}
+    def _layers(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, Softmax]:
+        """Each word's share of the gates is worked out once for all."""
+        weights, dtype = from_numpy(self.weights), fast_dtype()
+        biases = weights["gate_biases"]
+        return (
+            biases[0].addmm(weights["embeddings"], weights["input"].T).to(dtype),
+            (biases - biases[0]).to(dtype),
+            weights["recurrent"].to(dtype),
+            Softmax(self.weights["embeddings"], self.weights["bias"]),
+        )
 
 
 def state_rows(known: list[str], states: Labels | None, count: int) -> np.ndarray:

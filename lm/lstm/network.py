@@ -30,7 +30,7 @@ class Tree:
         """`states` numbers the dialog state of each arc."""
         following = np.flatnonzero(arcs.parents >= 0)
         fanouts = np.bincount(arcs.parents[following], minlength=len(arcs))
-        depth = depths(arcs.parents)
+        depth = _depths(arcs.parents)
         nodes = np.flatnonzero(fanouts)
         nodes = nodes[np.argsort(depth[nodes], kind="stable")]
         places = np.zeros(len(arcs), np.int64)
@@ -61,7 +61,7 @@ def run(
 ) -> Iterator[tuple[slice, torch.Tensor]]:
     """Each block of nodes, with its outputs. `inputs` gives a block's share of the gates.
 
-    Gates are in the order of `torch.nn.LSTM`. Cells are float32, whatever the type of `recurrent`.
+    Gates are in the order of `torch.nn.LSTM`. Outputs are float32, whatever the type of `recurrent`.
     """
     above: list[torch.Tensor] = []
     for level in tree.blocks():
@@ -75,18 +75,19 @@ def run(
             cell = write.sigmoid() * _tanh(new)
             if kept is not None:
                 cell = cell.addcmul(keep.sigmoid(), kept)
-            output = (read.sigmoid() * _tanh(cell)).to(recurrent.dtype)
-            made.append((output, cell))
+            output = read.sigmoid() * _tanh(cell)
+            made.append((output.to(recurrent.dtype), cell))
             yield block, output
         above = [torch.cat(parts) for parts in zip(*made, strict=True)]
 
 
 def _tanh(x: torch.Tensor) -> torch.Tensor:
-    return x.tanh()
+    """torch's own takes several times as long."""
+    return 2 * (2 * x).sigmoid() - 1
 
 
 @kernel
-def depths(parents: np.ndarray) -> np.ndarray:
+def _depths(parents: np.ndarray) -> np.ndarray:
     """How many arcs come before each one in its chain."""
     depth = np.zeros(len(parents), np.int32)
     for arc in range(len(parents)):

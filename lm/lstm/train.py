@@ -167,7 +167,7 @@ class _Learner:
         pieces = iter(gates.split(sizes))  # Slicing would pad each piece's gradient to the whole.
         recurrent = self._drop(parts["recurrent"].to(dtype), _DROP_RECURRENT)
         outputs = torch.cat([output for _, output in run(tree, lambda _: next(pieces), recurrent)])
-        logits = torch.addmm(parts["bias"].to(dtype), self._drop(outputs, _DROP_OUTPUT), narrow.T)
+        logits = torch.addmm(parts["bias"].to(dtype), self._drop(outputs.to(dtype), _DROP_OUTPUT), narrow.T)
 
         # The gradient of the cross-entropy is written out: autograd would take more passes.
         shares = np.bincount(paths.values) / len(paths.values)

@@ -50,9 +50,10 @@ def torch_costs(model, corpus):
         yield -logits.log_softmax(1)[range(len(ids) - 1), ids[1:]].sum().item()
 
 
-@pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-5), (True, 1e-2)])
-def test_the_prefix_tree_gives_the_costs_of_torchs_lstm(model, monkeypatch, bfloat16, tolerance):
-    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: bfloat16)
+@pytest.mark.parametrize(("narrow", "tolerance"), [(False, 1e-4), (True, 3e-3)])
+def test_the_prefix_tree_gives_the_costs_of_torchs_lstm(model, monkeypatch, narrow, tolerance):
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: narrow)
+    monkeypatch.setattr("torch.cpu._is_vnni_supported", lambda: narrow)
     monkeypatch.setattr("lm.lstm.network._BLOCK", 7)
     corpus = Corpus.of([*random_sentences(1, 80), "", "a unheard b"])
     costs = replace(model).sentence_costs(corpus)
