@@ -22,13 +22,12 @@ from lm.store import require
 from lm.torch_support import import_extra, threads, to_numpy, torch
 from rescore.columns import Column
 from rescore.lists import NBest
-from rescore.transformer import Transformer, in_order, pack
+from rescore.transformer import Transformer, in_order
 
+MAX_TOKENS = 1024  # Of a sentence: any more are not scored.
 MAX_TUNED_WEIGHTS = 10**9  # Fine-tuning takes about 24 bytes for each.
 _END = "."  # Known to every model as the end of a sentence, which its end-of-text token is not.
-_SCORING_BATCH = 256  # In distinct prefixes.
-_TUNING_BATCH = 256
-_MAX_STEPS = 176
+_MAX_STEPS = 200  # About three minutes of one core, for a model of 135M weights.
 _RATE = 4e-4
 _NEIGHBOURS = 4  # Sentences that go into a batch together, to share their first words.
 
@@ -60,17 +59,17 @@ class CausalLm(Column, kind="causal-lm"):
             if report["missing_keys"]:
                 raise ValueError(f"it has no weights for {min(report['missing_keys'])}")
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
-            starts = {tokenizer.bos_token_id, tokenizer.eos_token_id} - {None}
-            if not starts:
+            start = tokenizer.bos_token or tokenizer.eos_token
+            if not start:
                 raise ValueError("it has no token to start a text with")
             made = cls(
                 str(name),
                 config.to_json_string(use_diff=False),
                 np.frombuffer(bytearray(tokenizer.backend_tokenizer.to_str().encode()), np.uint8),
-                tokenizer.bos_token_id if tokenizer.bos_token_id in starts else starts.pop(),
+                tokenizer.convert_tokens_to_ids(start),
                 to_numpy(dict(model.named_parameters()), np.float16),
             )
-            made.tokens(Corpus.of(["a"]))
+            made.tokens(Corpus.of(["a"]))  # A folder with no tokenizer loads as an empty one.
         except Exception as error:  # transformers and the hub raise errors of many types.
             raise InputError(
                 f"{name}: cannot be loaded as a causal LM ({_first_line(error)}). Give a name on "
@@ -83,8 +82,8 @@ class CausalLm(Column, kind="causal-lm"):
 
     def sentence_costs(self, corpus: Corpus) -> np.ndarray:
         network, tokens = self._network, self.tokens(corpus)
-        order, new = in_order(tokens)
-        batches = [order[part] for part in pack(new, network.batch_size(_SCORING_BATCH))]
+        order, shared = in_order(tokens)
+        batches = [order[part] for part in network.batches(tokens.lengths[order], shared)]
 
         def score(rows: np.ndarray) -> np.ndarray:
             with threads(1), torch.no_grad():
@@ -109,14 +108,14 @@ class CausalLm(Column, kind="causal-lm"):
                 f"{self.name}: has over {MAX_TUNED_WEIGHTS:,} weights, too many to fine-tune. "
                 "Use it as it is, or choose a smaller model."
             )
-        network, rng = self._build(), np.random.default_rng(seed)
-        size = network.batch_size(_TUNING_BATCH)
-        passes = substitutions[0] if substitutions else corpus, corpus
-        batches = [batch for text in passes for batch in _shuffle(self.tokens(text), size, rng)]
-        batches = batches[-_MAX_STEPS:]
-        learned = network.unfreeze()
-        optimiser = torch.optim.AdamW(learned, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
+        rng = np.random.default_rng(seed)
+        passes = map(self.tokens, (substitutions[0] if substitutions else corpus, corpus))
         with threads(1):
+            network = self._build()
+            batches = [x for tokens in passes for x in _shuffle(network, tokens, rng)][-_MAX_STEPS:]
+            optimiser = torch.optim.AdamW(
+                network.unfreeze(), betas=(0.9, 0.98), weight_decay=0.0, fused=True
+            )
             for step, batch in enumerate(progress(batches, "fine-tuning", len(batches))):
                 done = (step + 0.5) / len(batches)
                 optimiser.param_groups[0]["lr"] = _RATE * min(done / 0.05, (1 - done) / 0.95)
@@ -132,21 +131,18 @@ class CausalLm(Column, kind="causal-lm"):
         words = [f" {word.lower() if word.isupper() else word}" for word in corpus.words]
         # Each word is spelled after another, as tokenizers differ on the space before a text.
         texts = ["a", *(f"a{word}" for word in (*words, _END))]
-        first, *rest = (
-            x.ids for x in self._tokenizer.encode_batch(texts, add_special_tokens=False)
-        )
+        encodings = self._tokenizer.encode_batch(texts, add_special_tokens=False)
+        first, *rest = (encoding.ids for encoding in encodings)
         spellings = Ragged.from_rows([*(ids[len(first) :] for ids in rest), [self.start]])
-        if (
-            not spellings.lengths[-2]
-            or spellings.values.max() >= self._config.get_text_config().vocab_size
-        ):
+        known = self._config.get_text_config().vocab_size
+        if not spellings.lengths[-2] or spellings.values.max() >= known:
             raise InputError(f"{self.name}: its tokenizer does not fit the model.")
         sentences, rows = corpus.sentences, np.arange(len(corpus) + 1)
-        marks = np.tile([len(words) + 1, len(words)], len(corpus))
+        marks = np.tile([len(words) + 1, len(words)], len(corpus))  # The start and the end.
         marked = np.insert(sentences.values, sentences.offsets.repeat(2)[1:-1], marks)
         spelled = spellings.take(marked)
         tokens = Ragged(spelled.values, spelled.offsets[sentences.offsets + 2 * rows])
-        limit = min(getattr(self._config, "max_position_embeddings", 1024), 1024)
+        limit = min(getattr(self._config, "max_position_embeddings", MAX_TOKENS), MAX_TOKENS)
         return Ragged.from_spans(tokens.values, tokens.offsets[:-1], tokens.lengths.clip(max=limit))
 
     def describe(self) -> str:
@@ -176,7 +172,8 @@ class CausalLm(Column, kind="causal-lm"):
 
     @cached_property
     def _network(self) -> Transformer:
-        return self._build().for_scoring()
+        with threads(1):
+            return self._build().for_scoring()
 
     def _build(self) -> Transformer:
         weights = {name: torch.tensor(w, dtype=torch.float32) for name, w in self.weights.items()}
@@ -197,8 +194,7 @@ class CausalLm(Column, kind="causal-lm"):
                 f"{self.name}: the stored model cannot be built ({_first_line(error)}). Make the "
                 "system again, or install the release of transformers that made it."
             ) from None
-        with threads(1):
-            return Transformer.of(model)
+        return Transformer.of(model)
 
 
 def _transformers() -> Any:
@@ -229,14 +225,16 @@ def _config(settings: dict[str, Any]) -> Any:
     return _transformers().AutoConfig.for_model(**plain(settings))
 
 
-def _shuffle(tokens: Ragged, size: int, rng: np.random.Generator) -> list[Ragged]:
+def _shuffle(network: Transformer, tokens: Ragged, rng: np.random.Generator) -> list[Ragged]:
     """The distinct sentences in random batches. A few that start alike stay together."""
-    order, new = in_order(tokens)
-    order = order[new > 0]
-    groups = np.array_split(order, -(-len(order) // _NEIGHBOURS))
-    groups = [groups[i] for i in rng.permutation(len(groups))]
-    sizes = np.array([in_order(tokens.take(rows))[1].sum() - len(rows) for rows in groups])
-    return [tokens.take(np.concatenate(groups[part])) for part in pack(sizes, size)]
+    order, shared = in_order(tokens)
+    is_new = shared < tokens.lengths[order]
+    order, shared = order[is_new], shared[is_new]
+    shared[::_NEIGHBOURS] = 1  # The start token.
+    groups = rng.permutation(len(order))[np.arange(len(order)) // _NEIGHBOURS]
+    shuffled = np.argsort(groups, kind="stable")
+    order, shared = order[shuffled], shared[shuffled]
+    return [tokens.take(order[part]) for part in network.batches(tokens.lengths[order], shared)]
 
 
 def _first_line(error: Exception) -> str:

@@ -1,50 +1,29 @@
 """The neural columns of `fit --neural`. Importing this module needs torch."""
 
-import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from operator import call
-from typing import Any
 
 import numpy as np
 
 from classing.lists import Lists
+from classing.schemes import Scheme
 from lm.corpus import Corpus
 from lm.files import StrPath
 from lm.jobs import parallel
-from lm.lstm import train_lstm
-from lm.model import LanguageModel
-from lm.ragged import Ragged, offsets_of
+from lm.lstm import Lstm, train_lstm
+from lm.ragged import Ragged
 from lm.store import require
 from lm.vocab import Vocabulary
 from rescore.causal_lm import CausalLm
-from rescore.columns import Column, ModelCost
+from rescore.columns import BackwardCost, Column, ModelCost
 from rescore.dev import Dev
 from rescore.lists import NBest
 from rescore.risk import tune_weights
 from rescore.system import System, weigh
 
-log = logging.getLogger(__name__)
-
 DEFAULT_CAUSAL_LM = "HuggingFaceTB/SmolLM2-135M"
 _COPIES = 8  # Of the text, with other entities in it.
-
-
-@dataclass(frozen=True)
-class Backward(Column, kind="neural/backward"):
-    """The cost under a model of sentences read from their last word to their first."""
-
-    model: LanguageModel
-
-    def costs(self, lists: NBest) -> np.ndarray:
-        return self.model.sentence_costs(backwards(lists.hypotheses))
-
-    def describe(self) -> str:
-        return f"{ModelCost(self.model).describe()}, from right to left"
-
-    def validate(self) -> None:
-        require(isinstance(self.model, LanguageModel))
 
 
 @dataclass(frozen=True)
@@ -108,38 +87,23 @@ def neural_columns(
     """
     # First, so that a wrong name is found before any training.
     pretrained = CausalLm.from_pretrained(causal_lm) if causal_lm else None
-    classes: list[Mapping[str, str]] = []
-    copies: list[Corpus] = []
-    if entities:
-        members = entities.spelled_like(corpus).members
-        listed = {word: name for name, phrase in members for word in phrase.split(" ")}
-        classes.append(listed)
-        copies = [entities.substitute(corpus, seed + i) for i in range(_COPIES)]
+    classes = Scheme(corpus, entities).hard(vocab)
+    copies = [entities.substitute(corpus, seed + i) for i in range(_COPIES)] if entities else []
 
-    def lstm(turn: Callable[[Corpus], Corpus]) -> LanguageModel:
-        substitutions = [turn(copy) for copy in copies]
-        held_out = turn(dev.references)
-        return train_lstm(
-            turn(corpus), vocab, classes, held_out, substitutions=substitutions, seed=seed
+    def lstm(text: Corpus, held_out: Corpus, *copies: Corpus) -> Lstm:
+        return train_lstm(text, vocab, classes, held_out, substitutions=copies, seed=seed)
+
+    texts = corpus, dev.references, *copies
+    tasks: dict[str, Callable[[], Column]] = {}
+    if pretrained:  # The longest task starts first.
+        tasks["causal_lm"] = lambda: (
+            pretrained.fine_tune(corpus, copies, seed) if fine_tune else pretrained
         )
-
-    def causal() -> CausalLm | None:
-        return (
-            pretrained.fine_tune(corpus, copies, seed) if pretrained and fine_tune else pretrained
-        )
-
-    tasks: list[Callable[[], Any]] = [causal, partial(lstm, replace), partial(lstm, backwards)]
-    tuned, forward, backward = parallel(call, tasks)
-    columns: dict[str, Column] = {"lstm": ModelCost(forward), "backward_lstm": Backward(backward)}
-    if tuned:
+    tasks["lstm"] = lambda: ModelCost(lstm(*texts))
+    tasks["backward_lstm"] = lambda: BackwardCost(lstm(*map(Corpus.reversed, texts)))
+    columns = dict(zip(tasks, parallel(call, list(tasks.values())), strict=True))
+    if pretrained:
         cheap = {**base, "lstm": columns["lstm"]}
         weights = tune_weights(dev, {name: x.costs(dev.lists) for name, x in cheap.items()})
-        columns["causal_lm"] = TopOfList(tuned, System(cheap, weights), "lstm")
+        columns["causal_lm"] = TopOfList(columns.pop("causal_lm"), System(cheap, weights), "lstm")
     return columns
-
-
-def backwards(corpus: Corpus) -> Corpus:
-    """Each sentence with its words in reverse."""
-    sentences = corpus.sentences
-    flipped = Ragged(sentences.values[::-1].copy(), offsets_of(sentences.lengths[::-1]))
-    return replace(corpus, sentences=flipped.take(np.arange(len(corpus))[::-1]))

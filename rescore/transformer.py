@@ -14,6 +14,9 @@ from lm.ragged import Ragged
 from lm.torch_support import device, fast_dtype, mixed_precision, torch
 from lm.vocab import SPECIAL
 
+# Tokens computed at once. Attention grows as its square, and some models see no further back.
+_BATCH = 256
+
 
 @dataclass(frozen=True)
 class Transformer:
@@ -58,9 +61,16 @@ class Transformer:
         fixed = {id(weight) for module in (head, lookup) for weight in module.parameters()}
         return [w.requires_grad_() for w in self.model.parameters() if id(w) not in fixed]
 
-    def batch_size(self, prefixes: int) -> int:
-        """Fewer prefixes fit in a batch if each sentence is computed apart."""
-        return prefixes if self.on_trees else prefixes // 2
+    def batches(self, lengths: np.ndarray, shared: np.ndarray) -> list[slice]:
+        """Cut sentences into batches, given how many tokens each shares with the one before."""
+        added = lengths - 1 - shared * self.on_trees
+        starts, size = [], _BATCH + 1
+        for row, (alone, more) in enumerate(zip(lengths.tolist(), added.tolist(), strict=True)):
+            size += max(more, 0)
+            if size > _BATCH:
+                starts.append(row)
+                size = alone
+        return [slice(*ends) for ends in pairwise([*starts, len(lengths)])]
 
     def costs(self, sentences: Ragged) -> torch.Tensor:
         """The cost of each sentence's tokens after its first."""
@@ -100,23 +110,16 @@ def _tree(tokens: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, dict[str, n
 
 
 def in_order(sentences: Ragged) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that sort the sentences, and how many prefixes each adds to those before it."""
+    """The rows that sort the sentences, and how many tokens each shares with the one before."""
     keys = [sentences[row].astype(">u4").tobytes() for row in range(len(sentences))]
     order = np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)
     ordered = sentences.take(order)
-    lengths, rows = ordered.lengths, ordered.rows
+    shared, rows = ordered.lengths, ordered.rows
     places = np.arange(len(rows))
-    depths, before = places - ordered.offsets[rows], np.append(0, lengths)[rows]
+    depths, before = places - ordered.offsets[rows], np.append(0, shared)[rows]
     differs = (depths >= before) | (ordered.values != ordered.values[places - before])
-    shared = lengths.copy()
     np.minimum.at(shared, rows[differs], depths[differs])
-    return order, lengths - shared
-
-
-def pack(sizes: np.ndarray, limit: int) -> list[slice]:
-    """Runs of items whose sizes add up to about `limit`."""
-    starts = np.flatnonzero(np.diff(np.cumsum(sizes) // limit, prepend=-1))
-    return [slice(*ends) for ends in pairwise([*starts.tolist(), len(sizes)])]
+    return order, shared
 
 
 def _padded(sentences: Ragged) -> np.ndarray:

@@ -1,7 +1,8 @@
 """A word LSTM for small corpora. It needs torch.
 
 It is trained and scored on prefix trees: `network` runs over one, `features` builds each word's
-embedding from its classes and spelling, `train` fits the weights, and `model` scores with them.
+embedding from its classes and spelling, `train` fits the weights, and `model` scores with them,
+through `softmax`.
 """
 
 from lm.lstm.model import Lstm

@@ -61,7 +61,7 @@ def run(
 ) -> Iterator[tuple[slice, torch.Tensor]]:
     """Each block of nodes, with its outputs. `inputs` gives a block's share of the gates.
 
-    Gates are in the order of `torch.nn.LSTM`. Outputs are float32, whatever the type of `recurrent`.
+    Gates are in the order of `torch.nn.LSTM`. Outputs are always float32.
     """
     above: list[torch.Tensor] = []
     for level in tree.blocks():

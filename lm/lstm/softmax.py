@@ -14,7 +14,7 @@ def multiplies_bytes() -> bool:
 
 
 class Softmax:
-    """Where the processor can, it multiplies in 8 bits: twice as fast as bfloat16, and no coarser."""
+    """It multiplies in 8 bits where the processor can, which is twice as fast as bfloat16."""
 
     def __init__(self, embeddings: np.ndarray, bias: np.ndarray) -> None:
         self.bias, self.scales = bias, np.ones_like(bias)
@@ -35,7 +35,11 @@ class Softmax:
 
 @simd_kernel
 def _costs(
-    products: np.ndarray, scales: np.ndarray, bias: np.ndarray, words: np.ndarray, offsets: np.ndarray
+    products: np.ndarray,
+    scales: np.ndarray,
+    bias: np.ndarray,
+    words: np.ndarray,
+    offsets: np.ndarray,
 ) -> np.ndarray:
     costs, logits = np.empty(len(words)), np.empty(len(bias), np.float32)
     for row in range(len(products)):
@@ -57,7 +61,9 @@ def _exp(x: np.float32) -> np.float32:
     """For x up to 1, as the 32nd power of a Taylor series. numba's own exp does not vectorise."""
     one = np.float32(1)
     y = max(x, np.float32(-32)) * np.float32(1 / 32)
-    power = one + y * (one + y * (np.float32(1 / 2) + y * (np.float32(1 / 6) + y * np.float32(1 / 24))))
+    power = one + y * (
+        one + y * (np.float32(1 / 2) + y * (np.float32(1 / 6) + y * np.float32(1 / 24)))
+    )
     for _ in range(5):
         power *= power
     return power

@@ -1,7 +1,7 @@
 """Training the LSTM. On little text, most of the work is keeping it from learning by heart."""
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,8 +19,6 @@ from lm.vocab import BOS, EOS, UNK, Vocabulary
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-log = logging.getLogger(__name__)
 
 MAX_SENTENCE = 2000
 _BATCH_WORDS = 768
@@ -55,8 +53,7 @@ def train_lstm(
             f"{MAX_SENTENCE:,} words, too many for an LSTM. Put one sentence on each line."
         )
     classings = [classes] if isinstance(classes, Mapping) else list(classes or ())
-    whole = Corpus.concatenate([corpus, *substitutions])
-    vocab = vocab or _vocabulary(whole, classings)
+    vocab = vocab or _vocabulary(Corpus.concatenate([corpus, *substitutions]), classings)
     counts = np.bincount(vocab.encode(corpus).values, minlength=len(vocab))
     singletons = (counts == 1) & (counts[UNK] == 0)
     counts[[BOS, EOS]] = len(corpus)
@@ -68,16 +65,13 @@ def train_lstm(
         raise InputError("An LSTM needs at least one epoch and one unit.")
 
     rng = np.random.default_rng(seed)
+    copies = cycle(substitutions or [corpus])
     best: tuple[float, Lstm] | None = None
     with threads(1):
         learner = _Learner(word_features(vocab, counts, classings), counts, len(states), units, rng)
         for epoch in progress(range(epochs), "LSTM epochs", epochs):
-            left = epochs - 1 - epoch
-            text = (
-                substitutions[left // 2 % len(substitutions)]
-                if substitutions and left % 2
-                else corpus
-            )
+            left = epochs - 1 - epoch  # The last epoch, and every second before it, is real text.
+            text = next(copies) if left % 2 else corpus
             batches = list(_batches(vocab.restrict(text), singletons, states, rng))
             for i, (sentences, rows) in enumerate(batches):
                 learner.step(sentences, rows, (epoch + (i + 0.5) / len(batches)) / epochs)
@@ -85,7 +79,6 @@ def train_lstm(
                 continue
             model = Lstm(vocab, states, learner.weights())
             perplexity = model.perplexity(held_out).perplexity if held_out else 0.0
-            log.debug("LSTM epoch %d: held-out perplexity %.2f.", epoch + 1, perplexity)
             if not best or perplexity < best[0]:
                 best = perplexity, model
     assert best
@@ -157,17 +150,17 @@ class _Learner:
         tree = Tree.of(arcs, arcs.states.ids)
         dtype, parts = fast_dtype(), self.parts
         embeddings = self.by_word(parts["features"].detach()).requires_grad_()
-        narrow = embeddings.to(dtype)
 
-        read = narrow.index_select(0, tree.words)
+        read = embeddings.index_select(0, tree.words).to(dtype)
         read = self._drop(read, _DROP_INPUT) * self._drop(torch.ones_like(read[:, :1]), _DROP_WORD)
-        biases = (parts["gate_bias"] + parts["state_gates"]).to(dtype).index_select(0, tree.states)
+        biases = (parts["gate_bias"] + parts["state_gates"]).index_select(0, tree.states).to(dtype)
         gates = torch.addmm(biases, read, parts["input"].to(dtype).T)
         sizes = [block.stop - block.start for level in tree.blocks() for block in level]
         pieces = iter(gates.split(sizes))  # Slicing would pad each piece's gradient to the whole.
         recurrent = self._drop(parts["recurrent"].to(dtype), _DROP_RECURRENT)
         outputs = torch.cat([output for _, output in run(tree, lambda _: next(pieces), recurrent)])
-        logits = torch.addmm(parts["bias"].to(dtype), self._drop(outputs.to(dtype), _DROP_OUTPUT), narrow.T)
+        outputs = self._drop(outputs.to(dtype), _DROP_OUTPUT)
+        logits = torch.addmm(parts["bias"].to(dtype), outputs, embeddings.to(dtype).T)
 
         # The gradient of the cross-entropy is written out: autograd would take more passes.
         shares = np.bincount(paths.values) / len(paths.values)

@@ -1,10 +1,12 @@
 import random
+import runpy
 import subprocess
 import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from lm import store
 from lm.automaton import Arcs
@@ -16,7 +18,7 @@ from lm.load import load_model
 from lm.mixture import Mixture
 from lm.vocab import BOS, Vocabulary
 
-from support import ROOT, needs, random_sentences
+from support import ROOT, needs, random_sentences, write
 
 pytestmark = needs("torch")
 
@@ -154,3 +156,14 @@ def test_without_torch_it_says_what_to_install():
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT)
     assert "InputError: Neural models need torch" in result.stderr
     assert "pip install '.[neural]'" in result.stderr
+
+
+def test_the_plain_peer_gives_our_network_the_same_costs(model, tmp_path):
+    sentences = [*random_sentences(2), "", "unheard"]
+    write(tmp_path, words_text="".join(f"u-{i} {x}\n" for i, x in enumerate(sentences)))
+    store.save(model, tmp_path / "model")
+    score = runpy.run_path(ROOT / "egs/bench/peers/plain_lstm.py")["score"]
+    files = [str(tmp_path / name) for name in ("model", "words_text")]
+    result = CliRunner().invoke(score, ["--ours", "--float32", *files], catch_exceptions=False)
+    costs = [float(line.split()[1]) for line in result.stdout.splitlines()]
+    np.testing.assert_allclose(costs, model.sentence_costs(Corpus.of(sentences)), 3e-3)

@@ -9,7 +9,6 @@ from classing.lists import Lists
 from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.jobs import set_jobs
-from lm.kneser_ney import train_kneser_ney
 from lm.vocab import Vocabulary
 from rescore.columns import TableCost, WordCount
 from rescore.data import read_corpus
@@ -161,15 +160,6 @@ def test_below_the_top_the_stand_in_is_moved_to_the_same_scale():
     ranker = System({n: TableCost(n) for n in ("cheap", "guess")}, {"cheap": 1.0, "guess": 0.0})
     column = TopOfList(TableCost("slow"), ranker, "guess", size=2, beam=10)
     assert column.costs(lists).tolist() == [34, 12, 26, 94, 5, 45, 8]
-
-
-def test_a_backward_model_reads_from_the_last_word():
-    from rescore.neural import Backward
-
-    model = train_kneser_ney(TEXT, 3)
-    costs = Backward(model).costs(NBest.of({"u": ["play the news", "", "then play"]}))
-    expected = model.sentence_costs(Corpus.of(["news the play", "", "play then"]))
-    np.testing.assert_array_equal(costs, expected)
 
 
 def test_the_columns_lower_wer_and_load_without_the_models_folder(folder, tmp_path, monkeypatch):

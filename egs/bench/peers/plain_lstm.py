@@ -5,8 +5,8 @@
     plain_lstm.py score --ours MODEL WORDS_TEXT > COSTS    a model of `rescore train --type lstm`
 
 One layer of 256 units, tied embeddings, dropout, and early stopping on DEV. Hypotheses are sorted
-by length and scored in batches, with no prefix shared. It multiplies in the same precision as
-rescore does, so that a comparison of speed shows the method alone.
+by length and scored in batches, with no prefix shared. It multiplies in bfloat16 where the
+hardware has that, so as to be a hard peer for speed.
 """
 
 import copy
@@ -14,6 +14,7 @@ import random
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext
 
 import click
 import safetensors.torch
@@ -33,6 +34,7 @@ class Network(torch.nn.Module):
         super().__init__()
         self.embeddings = torch.nn.Parameter(0.1 * torch.randn(words, size))
         self.bias = torch.nn.Parameter(torch.zeros(words))
+        self.precision = mixed_precision
         self.lstm = torch.nn.LSTM(size, size, batch_first=True)
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
@@ -40,7 +42,7 @@ class Network(torch.nn.Module):
         inputs = torch.nn.functional.embedding(tokens[:, :-1].clamp(min=0), self.embeddings)
         targets = tokens[:, 1:]
         used = targets != PADDING
-        with mixed_precision():
+        with self.precision():
             hidden, _ = self.lstm(dropout(inputs, 0.5, self.training))
             logits = linear(dropout(hidden[used], 0.5, self.training), self.embeddings, self.bias)
             costs = cross_entropy(logits, targets[used], reduction="none")
@@ -124,13 +126,16 @@ def train(text: str, dev_text: str, model: str) -> None:
 
 @main.command()
 @click.option("--ours", is_flag=True, help="MODEL is an LSTM made by rescore.")
+@click.option("--float32", is_flag=True, help="torch's default precision, whatever the hardware.")
 @click.argument("model")
 @click.argument("words_text")
-def score(ours: bool, model: str, words_text: str) -> None:
+def score(ours: bool, float32: bool, model: str, words_text: str) -> None:
     """Print "key cost" for each row of WORDS_TEXT."""
     words, weights = read_ours(model) if ours else read_own(model)
     network = Network(*weights["embeddings"].shape)
     network.load_state_dict(weights)
+    if float32:
+        network.precision = nullcontext
     keys, sentences = read(words_text)
     costs = sentence_costs(network, encode(sentences, words)).tolist()
     sys.stdout.writelines(f"{key} {cost:.4f}\n" for key, cost in zip(keys, costs, strict=True))
