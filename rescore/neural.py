@@ -1,5 +1,6 @@
 """The neural columns of `fit --neural`. Importing this module needs torch."""
 
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from operator import call
@@ -12,7 +13,6 @@ from lm.corpus import Corpus
 from lm.files import StrPath
 from lm.jobs import parallel
 from lm.lstm import Lstm, train_lstm
-from lm.ragged import Ragged
 from lm.store import require
 from lm.vocab import Vocabulary
 from rescore.causal_lm import CausalLm
@@ -21,6 +21,8 @@ from rescore.dev import Dev
 from rescore.lists import NBest
 from rescore.risk import tune_weights
 from rescore.system import System, weigh
+
+log = logging.getLogger(__name__)
 
 DEFAULT_CAUSAL_LM = "HuggingFaceTB/SmolLM2-135M"
 _COPIES = 8  # Of the text, with other entities in it.
@@ -46,19 +48,14 @@ class TopOfList(Column, kind="neural/top-of-list"):
         columns = self.ranker.column_costs(lists)
         if self.stand_in not in columns:  # Its weight is zero.
             columns[self.stand_in] = self.ranker.columns[self.stand_in].costs(lists)
-        top = self.top(lists, weigh(columns, self.ranker.weights, len(lists.hypotheses)))
+        totals = weigh(columns, self.ranker.weights, len(lists.hypotheses))
+        top = lists.top(totals, self.size)
+        top = top.filter(totals[top.values] <= totals[lists.cheapest(totals)][top.rows] + self.beam)
         exact, guesses = self.column.costs(lists.select(top)), columns[self.stand_in]
         shifts = np.add.reduceat(exact - guesses[top.values], top.offsets[:-1]) / top.lengths
         costs = guesses + shifts[lists.owners]
         costs[top.values] = exact
         return costs
-
-    def top(self, lists: NBest, totals: np.ndarray) -> Ragged:
-        """The hypotheses at the top of each list, given the ranker's totals."""
-        order = np.lexsort((totals, lists.owners))
-        limits = totals[order[lists.firsts]] + self.beam
-        keep = (lists.ranks < self.size) & (totals[order] <= limits[lists.owners])
-        return Ragged(order, lists.offsets).filter(keep)
 
     def describe(self) -> str:
         return f"{self.column.describe()}, on the top {self.size} of each list"
@@ -87,6 +84,7 @@ def neural_columns(
     """
     # First, so that a wrong name is found before any training.
     pretrained = CausalLm.from_pretrained(causal_lm) if causal_lm else None
+    log.info("Training the neural models, which takes a few minutes.")
     classes = Scheme(corpus, entities).hard(vocab)
     copies = [entities.substitute(corpus, seed + i) for i in range(_COPIES)] if entities else []
 
