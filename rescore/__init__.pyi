@@ -9,6 +9,7 @@ from .api import write_classes as write_classes
 from .data import read_corpus as read_corpus
 from .demonstration import demo as demo
 from .fitting.fit import fit as fit
+from .fitting.parts import Neural as Neural
 from .lists import NBest as NBest
 from .mixing import mix as mix
 from .models import describe as describe

@@ -30,6 +30,7 @@ _LEAD = 0.02  # Enough to survive the rounding of costs in a lattice.
 store.declare_homes(
     {
         "learned": "rescore.learned",
+        "neural": "rescore.neural",
         "phrases": "rescore.phrases",
         "calibration": "rescore.consensus",
         "route": "rescore.route.kinds",

@@ -19,6 +19,13 @@ _tables = click.option(
 @click.argument("dev", type=click.Path())
 @click.argument("system", type=click.Path(file_okay=False))
 @click.option("--predefined", type=click.Path(), help="Entity lists, as 'class<TAB>phrase' rows.")
+@click.option("--neural", is_flag=True, help="Also try LSTMs and a pretrained LM. Needs torch.")
+@click.option(
+    "--causal-lm",
+    metavar="NAME|FOLDER|none",
+    help="The pretrained LM of --neural.  [default: HuggingFaceTB/SmolLM2-135M]",
+)
+@click.option("--fine-tune/--no-fine-tune", default=True, help="Whether to fine-tune it on TRAIN.")
 @click.option("--pos", is_flag=True, help="Also try part-of-speech classes (English).")
 @options.models
 @click.option(
@@ -28,7 +35,7 @@ _tables = click.option(
 @options.lists("dev")
 @options.ids
 @options.jobs
-def fit(system: str, **params: Any) -> None:
+def fit(system: str, neural: bool, causal_lm: str | None, fine_tune: bool, **params: Any) -> None:
     """Make classes, models and weights in one go.
 
     Trains on TRAIN, chooses every setting on DEV, and prints the WER there.
@@ -37,7 +44,10 @@ def fit(system: str, **params: Any) -> None:
     Example:
       rescore fit data/train data/dev exp/system
     """
-    fitted = rescore.fit(**params)
+    if causal_lm and not neural:
+        raise click.UsageError("--causal-lm goes with --neural.")
+    name = None if causal_lm == "none" else causal_lm or rescore.Neural.causal_lm
+    fitted = rescore.fit(**params, neural=neural and rescore.Neural(name, fine_tune))
     page = fitted.save(system)
     click.echo(fitted)
     click.echo(f"The report on DEV is {page}", err=True)

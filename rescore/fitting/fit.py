@@ -13,7 +13,7 @@ from rescore.data import Text
 from rescore.dev import Comparison
 from rescore.fitting.folds import assign_folds
 from rescore.fitting.inputs import Inputs, LabelledSet
-from rescore.fitting.parts import Parts
+from rescore.fitting.parts import Neural, Parts
 from rescore.fitting.selection import Selection, Step, first_pass_system
 from rescore.models import Model
 from rescore.source import Data
@@ -66,15 +66,17 @@ def fit(
     texts: Sequence[Text] = (),
     tables: Sequence[str] = (),
     pos: bool = False,
+    neural: Neural | bool = False,
     ids: bool | None = None,
 ) -> Fitted:
     """Train on `train`, and choose every setting on `dev`.
 
     `predefined` is a file of entity lists. The user's own `models`, background `texts` and cost
-    `tables` join in where they help, and so do part-of-speech classes with `pos`.
+    `tables` join in where they help, and so do part-of-speech classes with `pos`, and LSTMs and a
+    pretrained LM with `neural`.
     """
     given = Inputs.read(train, dev, predefined, models, texts, tables, ids)
-    parts, whole = Parts(given, pos), given.dev.dev
+    parts, whole = Parts(given, pos, Neural() if neural is True else neural or None), given.dev.dev
     folds = assign_folds(len(whole.lists), FOLDS, given.dev.speakers)
     selection = Selection(parts.dev, folds, base_columns(whole.lists))
     offered: dict[str, Column] = {}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from lm.files import StrPath
 from lm.kneser_ney import train_kneser_ney
 from lm.mixture import Mixture
 from lm.model import LanguageModel
@@ -33,12 +34,22 @@ from rescore.tuning import base_columns, table_columns
 log = logging.getLogger(__name__)
 
 DEPTH = 50  # Of the shortlist.
+_NEURAL_PARTS = {"lstm": "LSTM", "backward_lstm": "backward LSTM", "causal_lm": "pretrained LM"}
+
+
+@dataclass(frozen=True)
+class Neural:
+    """Settings for the neural parts, which need torch."""
+
+    causal_lm: StrPath | None = "HuggingFaceTB/SmolLM2-135M"  # A hub name, a folder, or None.
+    fine_tune: bool = True
 
 
 @dataclass(frozen=True)
 class Parts:
     given: Inputs
     pos: bool
+    neural: Neural | None
 
     @cached_property
     def shortlist(self) -> Shortlist | None:
@@ -71,6 +82,7 @@ class Parts:
     def __iter__(self) -> Iterator[tuple[str, dict[str, Column]]]:
         """Each part's name and columns, trained only when its turn comes."""
         given, classings, references = self.given, self._classings, self.dev.references
+        neural = self._neural_columns()  # First, so that a missing torch or model costs no wait.
         log.info("Training Model M mixtures.")
         mixture = Mixture.fit(classings.members() | self._background(), references)
         yield "Model M mixture", {"mixture": ModelCost(mixture)}
@@ -81,6 +93,9 @@ class Parts:
             log.info("Training a router and a model for each domain.")
             dev = self.dev.lists, references, given.dev.domains
             yield "domain routing", {ROUTING: train_routed_cost(given.text, given.domains, *dev)}
+        for name, part in _NEURAL_PARTS.items():
+            if name in neural:
+                yield part, {name: neural[name]}
         yield "unigram", {"unigram": self._ngram(1)}
         yield (
             "unknown-word count",
@@ -116,6 +131,27 @@ class Parts:
             "DEV perplexity is %.2f with dialog states and %.2f without.", with_states, without
         )
         return full if with_states < without else plain
+
+    def _neural_columns(self) -> dict[str, Column]:
+        if not self.neural:
+            return {}
+        from rescore.neural import neural_columns
+
+        log.info("Training the neural models.")
+        text, vocab, settings = self._classings.text, self._classings.vocab, self.neural
+        quick = base_columns(self.dev.lists) | {
+            "letter_count": LetterCount(),
+            "trigram": self._ngram(3),
+        }
+        return neural_columns(
+            text,
+            vocab,
+            self.dev,
+            quick,
+            self.given.lists,
+            settings.causal_lm,
+            fine_tune=settings.fine_tune,
+        )
 
     def _ngram(self, order: int) -> ModelCost:
         return ModelCost(
