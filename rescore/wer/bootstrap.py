@@ -9,7 +9,7 @@ from lm.corpus import Labels
 from lm.jobs import parallel
 
 RESAMPLES = 2000
-MIN_SPEAKERS = 5  # Fewer say next to nothing about other speakers, so utterances are resampled.
+MIN_UNITS = 5  # Fewer speakers or utterances say next to nothing about others.
 _FLIPS = 9999
 _CELLS = 1 << 18  # Random numbers in one task.
 
@@ -24,7 +24,13 @@ class Interval:
     unit: str  # What was resampled: "speaker" or "utterance".
     units: int
 
+    @property
+    def reliable(self) -> bool:
+        return self.units >= MIN_UNITS
+
     def __str__(self) -> str:
+        if not self.reliable:
+            return "95% interval unknown: too few utterances"
         return f"95% interval [ {self.low:.2f}, {self.high:.2f} ] over {self.units} {self.unit}s"
 
 
@@ -82,7 +88,7 @@ def _pool(
     if not totals.any():
         raise ValueError("The totals are all zero, so there is no rate.")
     present = np.flatnonzero(np.bincount(speakers.ids)) if speakers else np.arange(0)
-    if speakers is None or len(present) < MIN_SPEAKERS:
+    if speakers is None or len(present) < MIN_UNITS:
         return "utterance", counts, totals
     counts, totals = (np.bincount(speakers.ids, x)[present] for x in (counts, totals))
     return "speaker", counts.astype(np.int64), totals.astype(np.int64)

@@ -33,8 +33,8 @@ class Normaliser:
         return [new for new in mapped if new not in self._ignored]
 
     def _plain(self, text: str) -> list[str]:
-        if self.ignore_case:
-            text = text.casefold()
+        if self.ignore_case or self.ignore_punctuation:
+            text = unicodedata.normalize("NFC", text.casefold() if self.ignore_case else text)
         if self.ignore_punctuation:
             return [part for word in split_words(text) for part in _strip_punctuation(word)]
         return split_words(text)
@@ -75,7 +75,7 @@ def read_word_map(path: StrPath) -> dict[str, str]:
 
 
 def _strip_punctuation(word: str) -> list[str]:
-    """Dashes and slashes split a word. Inner apostrophes, 3.5 and tags such as [noise] stay."""
+    """Dashes, slashes and Unicode spaces split a word. Inner apostrophes, 3.5 and [tags] stay."""
     if word[0] + word[-1] in ("<>", "[]"):
         return [word]
     word = word.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
@@ -83,8 +83,8 @@ def _strip_punctuation(word: str) -> list[str]:
     for before, char, after in zip(f" {word}", word, f"{word[1:]} ", strict=False):
         category = unicodedata.category(char)
         joins_letters = char == "'" and before.isalnum() and after.isalnum()
-        if category[0] != "P" or joins_letters or (char in ".:" and (before + after).isdigit()):
-            kept.append(char)
-        elif category == "Pd" or char == "/":
+        if category in ("Pd", "Zs") or char == "/":
             kept.append(" ")
+        elif category[0] != "P" or joins_letters or (char in ".:" and (before + after).isdigit()):
+            kept.append(char)
     return split_words("".join(kept))

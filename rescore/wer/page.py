@@ -118,7 +118,6 @@ def _render(
         report=report,
         facts=report.as_dict(),
         labels=labels,
-        has_first_pass=FIRST_PASS in report.names,
         tuned_here=tuned_here,
         listed=len(listed),
         # With no "<" left, no word can end the script element that holds it.

@@ -107,6 +107,7 @@ class Scored:
         cls, references: Transcripts, systems: Sequence[Transcripts], mode: Mode, rules: Rules
     ) -> Self:
         """In mode "present", only the utterances that every system has are scored."""
+        references, *systems = _without_blank_tails([references, *systems])
         rows = np.array([pair_rows(references, system, mode) for system in systems])
         missing = (rows < 0).sum(1)
         if mode == "present" and missing.any():
@@ -160,6 +161,14 @@ def pair_rows(refs: Transcripts, hyps: Transcripts, mode: Mode) -> np.ndarray:
     if surplus:
         log.warning("%s: %d hypotheses have no reference, and are not scored.", source, surplus)
     return rows
+
+
+def _without_blank_tails(texts: list[Transcripts]) -> list[Transcripts]:
+    """Blank lines past the end of the shortest file of parallel lines are not sentences."""
+    if any(x.format != "lines" for x in texts):
+        return texts
+    rows = np.arange(min(len(x.keys) for x in texts))
+    return [x if x.text.sentences.lengths[len(rows) :].any() else x.take(rows) for x in texts]
 
 
 def _in_order(text: Corpus, rows: np.ndarray) -> Corpus:

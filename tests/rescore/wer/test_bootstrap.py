@@ -63,6 +63,7 @@ def test_a_few_changes_prove_nothing():
 
 def test_too_few_speakers_are_not_resampled():
     assert rate_interval([1, 0, 2, 0], 5, Labels.of("aabb")).unit == "utterance"
+    assert "too few" in str(rate_interval([12], 100))
 
 
 def test_threads_change_nothing():

@@ -37,7 +37,7 @@ def test_untidy_files_score_as_clean_ones(tmp_path, monkeypatch, hyp, block):
 
 
 def test_every_format_agrees(tmp_path):
-    write(tmp_path, r="a b\ncafé au lait\n\nx\n", h="b c\ncafé au lait\nuh\n\n")
+    write(tmp_path, r="a b\ncafé au lait\n\nx\n", h="b c\ncafé au lait\nuh\n\n \n\n")
     trn = ";; a comment\na b (u1)\ncafé au lait(u2)\n (u3)\nx (u4) \n"
     write(tmp_path, **{"ref.trn": trn})
     assert run("wer", "r", "h", "--format", "lines").startswith(SUMMARY)
@@ -105,6 +105,12 @@ def test_normalisation_is_opt_in(tmp_path):
     assert not run("wer", "r", "h").startswith("%WER 0.00")
     options = "--ignore-case --ignore-punctuation --map m --ignore UH --ignore [noise]"
     assert run("wer", "r", "h", *options.split()).startswith("%WER 0.00 [ 0 / 7,")
+
+
+def test_unicode_spellings_differ_until_normalised():
+    texts = ["café au lait"], ["cafe\u0301 au\u00a0lait"]
+    assert word_error_rate(*texts).errors == 3
+    assert word_error_rate(*texts, rules=Rules(False, Normaliser(False, True))).errors == 0
 
 
 def test_normalisation_reaches_into_alternatives():
