@@ -27,7 +27,7 @@ from rescore.cli import options
     "--max-arcs",
     type=click.IntRange(0),
     metavar="N",
-    help="Prune a lattice once it grows past this; 0 never does.  [default: 5000, or 0 for "
+    help="Prune a lattice once it grows past this; 0 never does.  [default: 20000, or 0 for "
     "back-off models]",
 )
 @click.option("--nbest", is_flag=True, help="Rescore N-best lists even if composition is possible.")

@@ -18,7 +18,7 @@ from rescore.formats.kaldi_fst_text import encode_text, parse_text
 from rescore.formats.kaldi_io import Specifier
 from rescore.lattices.lattice import FINAL, Lattices
 
-BATCH_BYTES = 1 << 20
+BATCH_BYTES = 1 << 21
 
 _KEY = re.compile(rb"\s*([^\x00- ]{1,4096})(?: |(?=\s))")
 _TEXT_START = re.compile(rb"[ \t\r]*\n")

@@ -16,7 +16,7 @@ from lm.ragged import Ragged, offsets_of
 from rescore.lattices.automata import Automaton
 from rescore.lattices.lattice import FINAL, LMWT, NO_START, Lattices, group
 
-HISTORIES = 8  # How many a state keeps, once its lattice has grown too large.
+HISTORIES = 16  # How many a state keeps, once its lattice has grown too large.
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def compose(
         else:
             forward = states.forward.take(parents) + costs + acoustic.take(arcs)
             children = states.add(targets.take(arcs), rows, forward, max_arcs)
-            if (kept := children >= 0).sum() < len(kept):
+            if not (kept := children >= 0).all():
                 parents, children, arcs, costs = (x[kept] for x in (parents, children, arcs, costs))
         made.append((parents, children, arcs, costs))
     parents, children, arcs, costs = map(np.concatenate, zip(*made, strict=True))
@@ -82,9 +82,9 @@ class _States:
         self.rows = np.tile(np.array(start, np.int32), (len(started), 1))
         self.forward = np.zeros(len(started))  # The cost of the best way here.
         self.pruned = np.zeros(len(lattices), bool)
-        # For each state of the lattices, the first of ours that stand for it, and their number.
+        # For each state of the lattices, the range of ours that stand for it.
         self.spans = np.zeros((len(lattices.owners), 2), np.int64)
-        self.spans[lattices.starts[started]] = np.c_[: len(started), np.ones(len(started))]
+        self.spans[lattices.starts[started]] = np.arange(len(started))[:, None] + [0, 1]
         self._count, self._lattices = len(started), lattices
         self._degrees = np.bincount(sources, minlength=len(self.spans))
         self._sizes = np.zeros(len(lattices))  # In arcs.
@@ -111,11 +111,14 @@ class _States:
         if self._count > len(self.forward):
             self.rows = np.resize(self.rows, (2 * self._count, rows.shape[1]))
             self.forward = np.resize(self.forward, 2 * self._count)
-        self.rows[start : self._count], self.forward[start : self._count] = rows[firsts], forward
+        self.rows[start : self._count], self.forward[start : self._count] = (
+            rows.take(firsts, 0),
+            forward,
+        )
         self.owners.append(owners)
-        runs = np.flatnonzero(np.diff(places, prepend=-1))
+        runs = np.flatnonzero(places != np.append(-1, places[:-1]))
         self.spans[places[runs], 0] = start + runs
-        self.spans[places[runs], 1] = np.diff(runs, append=len(places))
+        self.spans[places[runs], 1] = start + np.append(runs, len(places))[1:]
         return ids + start
 
 
@@ -150,12 +153,12 @@ def _fan_out(
     """Pair each arc from `start` to `stop` with each state that stands for its source."""
     size = 0
     for arc in range(start, stop):
-        size += spans[sources[arc], 1]
+        size += spans[sources[arc], 1] - spans[sources[arc], 0]
     states, arcs = np.empty(size, np.int64), np.empty(size, np.int64)
     at = 0
     for arc in range(start, stop):
-        for i in range(spans[sources[arc], 1]):
-            states[at], arcs[at] = spans[sources[arc], 0] + i, arc
+        for state in range(spans[sources[arc], 0], spans[sources[arc], 1]):
+            states[at], arcs[at] = state, arc
             at += 1
     return states, arcs
 

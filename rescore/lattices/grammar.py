@@ -104,8 +104,17 @@ class Grammar(Automaton):
         return row
 
     def step(self, states: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-        walk = _epsilon_step if self.epsilon else _exact_step
-        return walk(states, tokens, self.index.keys, self.index.slots, self.arcs, self.backoffs)
+        tables = self.index.keys, self.index.slots, self.arcs, self.backoffs
+        if self.epsilon:
+            return _epsilon_step(states, tokens, *tables)
+        return _exact_step(states, tokens, self._filters, *tables)
+
+    @cached_property
+    def _filters(self) -> np.ndarray:
+        """For each state, a bit for each of its tokens modulo 64, which spares most look-ups."""
+        filters = np.zeros(len(self.backoffs), np.int64)
+        np.bitwise_or.at(filters, self.index.keys >> 32, 1 << (self.index.keys & 63))
+        return filters
 
 
 def _steps(targets: np.ndarray, costs: np.ndarray | float) -> np.ndarray:
@@ -118,6 +127,7 @@ def _steps(targets: np.ndarray, costs: np.ndarray | float) -> np.ndarray:
 def _exact_step(
     states: np.ndarray,
     tokens: np.ndarray,
+    filters: np.ndarray,
     keys: np.ndarray,
     slots: np.ndarray,
     arcs: np.ndarray,
@@ -127,14 +137,17 @@ def _exact_step(
     for i in range(len(tokens)):
         if tokens[i] == NO_WORD:
             continue
-        state, cost = np.int64(states[i, 0]), 0.0
+        state, cost, token = np.int64(states[i, 0]), 0.0, tokens[i]
         costs[i] = np.inf
         while state != _NOWHERE:
-            arc = slots[probe(keys, slots, state << 32 | tokens[i])]
-            if arc != ABSENT:
-                states[i, 0], costs[i] = arcs[arc]["target"], cost + arcs[arc]["cost"]
-                break
-            state, cost = np.int64(backoffs[state]["target"]), cost + backoffs[state]["cost"]
+            if filters[np.uint64(state)] >> (token & 63) & 1:
+                arc = slots[probe(keys, slots, state << 32 | token)]
+                if arc != ABSENT:
+                    found = arcs[np.uint32(arc)]
+                    states[i, 0], costs[i] = found["target"], cost + found["cost"]
+                    break
+            backoff = backoffs[np.uint64(state)]
+            state, cost = np.int64(backoff["target"]), cost + backoff["cost"]
     return costs
 
 

@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 Backoff: TypeAlias = Literal["epsilon", "exact"]
 
-MAX_ARCS = 5_000
+MAX_ARCS = 20_000
 _MAX_MEMORY = 6  # With longer histories, a composed lattice is little but a tree of its paths.
 _MARGIN = 0.01  # The lead that keeps a choice safe from rounding to float32.
 
@@ -168,11 +168,11 @@ class _Rescorer:
     def _words(self, batch: Lattices) -> np.ndarray:
         """Each arc's symbol, checked against the models. A final weight is one past the last."""
         words = self.symbols.rows(batch.arcs["label"], batch.source)
-        sample = Ragged.from_lengths(batch.arcs["label"][:500], [min(len(words), 500)])
+        labels = batch.arcs["label"][:: len(words) // 500 + 1]
+        sample = self.symbols.corpus(Ragged.from_lengths(labels, [len(labels)]), batch.source)
         for _, column in self.columns:
             if isinstance(column, ModelCost):
-                spoken = sample.filter(sample.values != 0)
-                column.model.vocab.encode(self.symbols.corpus(spoken, batch.source))
+                column.model.vocab.encode(sample)  # Refuses words that plainly do not fit.
         words[batch.targets == FINAL] = len(self.symbols.words)
         if self.old and (lacking := self.old.tokens.values.take(words) < NO_WORD).any():
             arc = lacking.argmax()
