@@ -83,9 +83,11 @@ def encode_text(lattices: Lattices) -> Ragged:
     """The entries of a text archive. Unlike Kaldi's six digits, costs read back exactly."""
     sources, final = lattices.sources, lattices.targets == FINAL
     owners = lattices.owners[sources]
-    # The first line names the start state.
-    order = group(2 * owners + (sources != lattices.starts[owners]), 2 * len(lattices))
-    arcs, final, owners = lattices.arcs[order.values], final[order.values], owners[order.values]
+    # The first line names the start state, and each state's final weight follows its arcs.
+    by_state = group(2 * sources + final, 2 * len(lattices.owners)).values
+    groups = group((2 * owners + (sources != lattices.starts[owners]))[by_state], 2 * len(lattices))
+    order = by_state[groups.values]
+    arcs, final, owners = lattices.arcs[order], final[order], owners[order]
     base = lattices.states[owners]
 
     def on_arcs(numbers: np.ndarray) -> Ragged:
@@ -93,8 +95,8 @@ def encode_text(lattices: Lattices) -> Ragged:
         return Ragged(column.values, column.offsets[offsets_of(~final)])
 
     alignments = lattices.alignments.take(arcs["alignment"])
-    columns = [printing.decimals(sources[order.values] - base, 0)]
-    columns.append(on_arcs(lattices.targets[order.values] - base))
+    columns = [printing.decimals(sources[order] - base, 0)]
+    columns.append(on_arcs(lattices.targets[order] - base))
     weights = printing.paste([spell_numbers(arcs[name]) for name in ("graph", "acoustic")], ",")
     if lattices.compact:
         ids = spell_vectors(alignments)
@@ -104,5 +106,5 @@ def encode_text(lattices: Lattices) -> Ragged:
         first = np.append(alignments.values, 0)[alignments.offsets[:-1]]
         columns.append(on_arcs(np.where(alignments.lengths, first, 0)))
     lines = join_rows(printing.paste([*columns, on_arcs(arcs["label"]), weights], "\t"), "\n")
-    bodies = Ragged(lines.values, lines.offsets[order.offsets[::2]])
+    bodies = Ragged(lines.values, lines.offsets[groups.offsets[::2]])
     return join_rows(printing.strings(lattices.keys), " \n", bodies, "\n")

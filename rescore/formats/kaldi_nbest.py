@@ -1,5 +1,6 @@
 """N-best lists as Kaldi's tables: `words_text` and cost tables, keyed by UTTERANCE-RANK."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -61,7 +62,7 @@ def stream_tables(words: StrPath, costs: Mapping[str, StrPath]) -> Iterator[Bloc
     followers = {name: _Follower(table) for name, table in costs.items()}
     source, rest, line = Specifier.parse(words).place, b"", 1
     for block, _, _ in table_blocks(words):
-        text = rest + block
+        text = (rest + block).removeprefix(BOM_UTF8)
         last_key = text[text.rstrip().rfind(b"\n") + 1 :].split(None, 1)[:1]
         prefix = b"".join(last_key).rpartition(b"-")[0] + b"-"
         cut = 0 if text.startswith(prefix) else text.find(b"\n" + prefix) + 1
