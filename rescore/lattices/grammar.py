@@ -12,7 +12,7 @@ from lm.errors import InputError
 from lm.index import ABSENT, Index, intern, probe
 from lm.kernel import kernel
 from lm.model import MAX_ORDER
-from lm.vocab import BOS
+from lm.vocab import BOS, EOS
 from rescore.lattices.automata import Automaton
 from rescore.lattices.lattice import FINAL, NO_START, Lattices
 
@@ -60,6 +60,7 @@ class Grammar(Automaton):
             return None
         ngrams = np.flatnonzero(placed)
         targets = np.where(ngrams < root, ngrams, suffixes[ngrams])
+        targets[words[ngrams] == EOS] = root  # So that all routes to the end compete.
         return cls(
             BOS if model.order > 1 else root,
             Index.of(prefixes[ngrams] << 32 | words[ngrams]),
