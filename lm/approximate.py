@@ -1,8 +1,8 @@
 """A back-off approximation of any count-based model, of a chosen size.
 
 The n-grams that the model has weights for are listed, and beside them the likeliest others, which
-carry what it has learned about classes. Each gets the model's own probability. They are then pruned
-by relative entropy (Stolcke, 1998), and back-off weights make every history sum to one.
+carry what it has learned about classes. Each gets the model's own probability. They are then
+corrected for longer histories (`backoff_sample`) and pruned (`backoff_fit`).
 """
 
 from collections.abc import Iterator
@@ -12,14 +12,16 @@ import numpy as np
 from lm.automaton import with_markers
 from lm.backoff import BackoffModel
 from lm.backoff_fit import NEVER, Priced, levels, prune
+from lm.backoff_sample import correct
 from lm.corpus import Corpus
 from lm.errors import InputError
-from lm.mixture import Mixture
+from lm.mixture import Mixture, Widened
 from lm.model import LanguageModel, check_order
 from lm.model_m import ModelM
 from lm.model_m.ngrams import weighted_ngrams
 from lm.ngram_tree import Grams, extend, price, unigrams
 from lm.ragged import Ragged, offsets_of
+from lm.soft.phrases import Phrases
 from lm.vocab import BOS, EOS
 
 DEFAULT_ORDER = 4
@@ -34,7 +36,6 @@ def approximate(
     text: Corpus | None = None,
 ) -> BackoffModel:
     """A normalised back-off model of at most `size` n-grams. Those of `text` are considered too."""
-    exact = isinstance(model, BackoffModel)
     if order is None:
         order = DEFAULT_ORDER if model.memory is None else model.memory + 1
         order = order if is_backoff(model) else min(order, DEFAULT_ORDER)
@@ -49,9 +50,13 @@ def approximate(
     if text:
         phrases = Ragged.concatenate([phrases, with_markers(model.vocab.encode(text))])
     size = size or int(np.clip(5 * len(phrases), *_DEFAULT_SIZES))
-    guesses = 0 if exact else min(max(size, _DEFAULT_SIZES[0]), MAX_GUESSES)
-    tree = prune(_grow(model, order, phrases, guesses), size)
-    return BackoffModel.from_levels(model.vocab, levels(tree))
+    guesses = min(max(size, _DEFAULT_SIZES[0]), MAX_GUESSES)
+    if isinstance(model, BackoffModel):
+        guesses = 0  # It knows nothing that it does not list.
+    tree = _grow(model, order, phrases, guesses)
+    if model.memory is None or model.memory >= order:
+        tree = correct(model, tree)
+    return BackoffModel.from_levels(model.vocab, levels(prune(tree, size)))
 
 
 def is_backoff(model: LanguageModel) -> bool:
@@ -79,6 +84,9 @@ def _own_ngrams(model: LanguageModel, order: int) -> Iterator[np.ndarray]:
     elif isinstance(model, Mixture):
         for member in model.members:
             yield from _own_ngrams(member, order)
+    elif isinstance(model, Widened | Phrases):
+        ours = model.vocab.ids(model.model.vocab.words)
+        yield from (ours[ngrams] for ngrams in _own_ngrams(model.model, order))
     elif not (automaton := model.automaton()):
         raise InputError(f"A model of kind {model.kind} is not count-based. Export one that is.")
     elif automaton[0] is not model:
@@ -101,7 +109,9 @@ def _grow(model: LanguageModel, order: int, phrases: Ragged, guesses: int) -> li
             frequencies = np.where(grams.words == BOS, probs[EOS], probs)
         else:  # Roughly, by the chain rule.
             frequencies = frequencies[grams.contexts] * probs
-        tree.append(Priced(grams.contexts, grams.words, grams.suffixes, probs, frequencies))
+        tree.append(
+            Priced(grams.contexts, grams.words, grams.suffixes, probs, frequencies, frequencies)
+        )
     return tree
 
 

@@ -23,7 +23,10 @@ _STEPS, _REFITS = 4, 3
 @dataclass(frozen=True)
 class Priced(Grams):
     probs: np.ndarray  # Of the word, given the context.
-    frequencies: np.ndarray  # Of the whole n-gram, in running text.
+    # How often the n-gram is the end of a history, and how often of that history and one more word.
+    # The two meet in the limit. Kept apart, they agree with `probs` after any number of steps.
+    visits: np.ndarray
+    frequencies: np.ndarray
 
 
 def prune(tree: list[Priced], size: int) -> list[Priced]:
@@ -43,6 +46,18 @@ def levels(tree: list[Priced]) -> list[Level]:
     return made
 
 
+def rescaled(tree: list[Priced], probs: list[np.ndarray]) -> list[Priced]:
+    """With new probabilities, scaled so that unlisted words keep at least half of their share."""
+    unigrams = np.where(tree[0].words == BOS, NEVER, probs[0])
+    made = [replace(tree[0], probs=unigrams / unigrams.sum())]
+    for (lower, grams), new in zip(pairwise(tree), probs[1:], strict=True):
+        here, below = _left_over(lower, grams)
+        total = np.bincount(grams.contexts, new, len(lower))
+        total = np.where(below > _CRUMB, (total + here / 2).clip(1), total)  # Or all are listed.
+        made.append(replace(grams, probs=(new / total[grams.contexts]).clip(NEVER)))
+    return made
+
+
 def _left_over(lower: Priced, grams: Priced) -> tuple[np.ndarray, np.ndarray]:
     """For each context, the probability of its unlisted words: here, and one order down."""
     here = 1 - np.bincount(grams.contexts, grams.probs, len(lower))
@@ -56,8 +71,8 @@ def _backoff_weights(tree: list[Priced]) -> list[np.ndarray]:
 
 def _offers(tree: list[Priced], weights: list[np.ndarray]) -> list[np.ndarray]:
     """How often each n-gram's own probability applies, back-off weights included."""
-    histories = [grams.frequencies * (grams.words != EOS) for grams in tree[:-1]]
-    histories.insert(0, tree[0].frequencies[tree[0].words != EOS].sum(keepdims=True))
+    histories = [grams.visits * (grams.words != EOS) for grams in tree[:-1]]
+    histories.insert(0, tree[0].visits[tree[0].words != EOS].sum(keepdims=True))
     reached = histories[-1]
     offers = [reached[tree[-1].contexts]]
     for n in reversed(range(len(tree) - 1)):
@@ -72,14 +87,14 @@ def _offers(tree: list[Priced], weights: list[np.ndarray]) -> list[np.ndarray]:
 def _settle(tree: list[Priced]) -> list[Priced]:
     """Find the frequencies, by letting the model run word by word."""
     weights = _backoff_weights(tree)
-    tree = [replace(g, frequencies=np.zeros(len(g)) if n else g.probs) for n, g in enumerate(tree)]
+    counts = [tree[0].probs.copy(), *(np.zeros(len(grams)) for grams in tree[1:])]
     for _ in progress(range(len(tree) + _STEPS), "settling"):
+        counts[0][BOS] = counts[0][EOS]
+        tree = [replace(g, visits=c) for g, c in zip(tree, counts, strict=True)]
         counts = [g.probs * offers for g, offers in zip(tree, _offers(tree, weights), strict=True)]
         for n in reversed(range(1, len(tree))):
             counts[n - 1] += np.bincount(tree[n].suffixes, counts[n], len(tree[n - 1]))
-        counts[0][BOS] = counts[0][EOS]
-        tree = [replace(g, frequencies=c) for g, c in zip(tree, counts, strict=True)]
-    return tree
+    return [replace(g, frequencies=c) for g, c in zip(tree, counts, strict=True)]
 
 
 def _refit(tree: list[Priced]) -> list[Priced]:
@@ -88,21 +103,13 @@ def _refit(tree: list[Priced]) -> list[Priced]:
     for own, longer in zip(owns, tree[1:], strict=False):
         own -= np.bincount(longer.suffixes, longer.frequencies, len(own))
     for _ in range(_REFITS):
-        fitted = []
+        probs = []
         for n, offers in enumerate(_offers(tree, _backoff_weights(tree))):
             grams = tree[n]
             # A little of the old probability decides those that hardly ever apply.
-            prior = 0.01 * (tree[n - 1].frequencies[grams.contexts] if n else 1) + NEVER
-            probs = (owns[n].clip(0) + prior * grams.probs) / (offers + prior)
-            if n:  # Unlisted words, if there are any, keep at least half of their share.
-                here, below = _left_over(tree[n - 1], grams)
-                total = np.bincount(grams.contexts, probs, len(here))
-                probs /= np.where(below > _CRUMB, (total + here / 2).clip(1), total)[grams.contexts]
-            else:
-                probs[BOS] = NEVER
-                probs /= probs.sum()
-            fitted.append(replace(grams, probs=probs))
-        tree = fitted
+            prior = 0.01 * (tree[n - 1].visits[grams.contexts] if n else 1) + NEVER
+            probs.append((owns[n].clip(0) + prior * grams.probs) / (offers + prior))
+        tree = rescaled(tree, probs)
     return tree
 
 
@@ -114,7 +121,7 @@ def _drop(tree: list[Priced], size: int) -> list[Priced]:
         weight = (here + grams.probs) / (below + shorter)  # The back-off weight without it.
         loss = grams.probs * np.log(grams.probs / (weight * shorter))
         loss += here * np.log(here / (below * weight))
-        losses.append(lower.frequencies[grams.contexts] * loss)
+        losses.append(lower.visits[grams.contexts] * loss)
     for n in range(len(tree) - 1, 1, -1):  # An n-gram needs its context and its suffix.
         np.maximum.at(losses[n - 1], tree[n].contexts, losses[n])
         np.maximum.at(losses[n - 1], tree[n].suffixes, losses[n])
@@ -124,7 +131,7 @@ def _drop(tree: list[Priced], size: int) -> list[Priced]:
         keep = np.flatnonzero(loss > threshold)
         if len(keep):
             contexts, suffixes = numbers[grams.contexts[keep]], numbers[grams.suffixes[keep]]
-            values = grams.probs[keep], grams.frequencies[keep]
+            values = grams.probs[keep], grams.visits[keep], grams.frequencies[keep]
             kept.append(Priced(contexts, grams.words[keep], suffixes, *values))
         numbers = np.cumsum(loss > threshold, dtype=np.int32) - 1
     return kept

@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from lm.approximate import approximate
+from lm.approximate import approximate, own_phrases
 from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.kneser_ney import train_kneser_ney
@@ -70,6 +70,23 @@ def test_pruned_to_unigrams_it_has_the_frequencies_of_words():
     model = approximate(train_kneser_ney(text, 3), size=7)
     b, c = model.vocab.ids(["b", "c"])
     assert np.exp(-model.costs[[b, c]]) == pytest.approx([4 / 21, 4 / 21], abs=0.03)
+
+
+def test_what_triggers_add_on_average_is_kept():
+    """Only a trigger says that "a" comes late in a sentence, so with none on it seems rare."""
+    text = Corpus.of(["b c a a a", "c b a a a", "b b a a a", "c c a a a"] * 20)
+    model = train_model_m(text, {w: w for w in "abc"}, Templates(["w2-6"], []))
+    unigrams = approximate(model, order=1)
+    assert np.exp(-unigrams.costs[model.vocab.ids(["a"])]) > 0.35
+
+
+def test_members_with_other_vocabularies_bring_their_ngrams():
+    other = train_kneser_ney(Corpus.of(["z a y", "y z"]), 3)
+    mixture = Mixture.of([MODELS["kn"](), other])
+    phrases = own_phrases(mixture, 3)
+    assert mixture.vocab.ids(["z", "a", "y"]).tolist() in [
+        phrases[i].tolist() for i in range(len(phrases))
+    ]
 
 
 def test_a_size_below_the_vocabulary_is_refused():

@@ -31,6 +31,7 @@ MODELS = {
     "unigram": lambda: train_kneser_ney(TEXT, 1),
     "kn": lambda: train_kneser_ney(TEXT, 5),
     "kn-mixture": lambda: Mixture.of([train_kneser_ney(TEXT, n) for n in (2, 4)]),
+    "widened": lambda: Mixture.of([train_kneser_ney(t, 3) for t in (TEXT, Corpus.of(["z a b"]))]),
     "model-m": lambda: train_model_m(TEXT, CLASSES, 4),
     "mixture": lambda: Mixture.of([train_model_m(TEXT, CLASSES, 2), train_kneser_ney(TEXT, 3)]),
     "soft": soft,
