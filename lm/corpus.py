@@ -107,6 +107,14 @@ class Corpus:
         states = self.states and self.states.take(rows)
         return Corpus(self.words, self.sentences.take(rows), ids, states, self.source)
 
+    def compact(self) -> "Corpus":
+        """Without the words that no sentence uses."""
+        used, ids = np.unique(self.sentences.values, return_inverse=True)
+        words = [self.words[word] for word in used.tolist()]
+        return replace(
+            self, words=words, sentences=Ragged(ids.astype(np.int32), self.sentences.offsets)
+        )
+
     def reversed(self) -> "Corpus":
         """Each sentence from its last word to its first."""
         ends, values = self.sentences.offsets, self.sentences.values

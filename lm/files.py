@@ -48,7 +48,8 @@ def clean_text(data: bytes, source: StrPath, first_line: int = 1) -> bytes:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     bad = data.find(b"\0")
     if not data.isascii():
-        data = data.replace(codecs.BOM_UTF8, b"")
+        if codecs.BOM_UTF8[:1] in data:  # Much quicker to rule out than all three bytes.
+            data = data.replace(codecs.BOM_UTF8, b"")
         try:
             data.decode()
         except UnicodeDecodeError as error:

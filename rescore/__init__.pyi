@@ -25,4 +25,10 @@ from .training import make_classes as make_classes
 from .training import train_model as train_model
 from .tuning import make_system as make_system
 from .tuning import tune as tune
+from .wer.bootstrap import paired_difference as paired_difference
+from .wer.compare import wer_report as wer_report
+from .wer.normalise import Normaliser as Normaliser
+from .wer.page import write_page as write_page
+from .wer.page import write_system_page as write_system_page
+from .wer.summary import Rules as Rules
 from .wer.summary import word_error_rate as word_error_rate

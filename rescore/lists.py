@@ -100,7 +100,7 @@ class NBest:
 
     def transcripts(self, chosen: np.ndarray) -> Corpus:
         """One hypothesis for each utterance, as text with ids."""
-        return replace(self.hypotheses.take(chosen), ids=self.utterances)
+        return replace(self.hypotheses.take(chosen).compact(), ids=self.utterances)
 
 
 @kernel

@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 
 from lm.index import ABSENT, Index
-from lm.kernel import kernel, simd_kernel
-from lm.ragged import Ragged, offsets_of
+from lm.kernel import simd_kernel
+from lm.model_m.rows import fill_rows
+from lm.ragged import Ragged
 from lm.store import Stored, require, within
 
-_DENSE_SHARE = 8  # A row with weights for 1/8 of the outcomes is quicker to apply whole.
+_FULL_SHARE = 1 / 6  # A row with weights for this share of the outcomes is quicker to apply whole.
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,11 @@ class Factor(Stored, kind="model-m/factor"):
         """Drop the zero weights. Each context has a key, a number of outcomes and a sorted row."""
         kept = outcomes.filter(weights != 0)
         used = kept.lengths > 0
-        lengths = kept.lengths[used]
-        dense = (lengths > 2) & (lengths * _DENSE_SHARE >= sizes[used])
-        old, new = offsets_of(lengths), offsets_of(np.where(dense, sizes[used], lengths))
-        gains = np.exp(weights[weights != 0]).astype(np.float32)
-        listed, gains = _pad(kept.values, gains, old, new)
-        return cls(templates, Index.of(keys[used]), Ragged(listed, new), gains)
+        kept = Ragged.from_lengths(kept.values, kept.lengths[used])
+        rows, places = fill_rows(kept, sizes[used], _FULL_SHARE)
+        gains = np.ones(len(rows.values), np.float32)
+        gains[places] = np.exp(weights[weights != 0])
+        return cls(templates, Index.of(keys[used]), rows, gains)
 
     def costs(self, keys: np.ndarray, outcomes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """For each row of context keys, -log p of an outcome among `sizes` on offer."""
@@ -58,22 +58,6 @@ class Factor(Stored, kind="model-m/factor"):
             within(self.outcomes.values, 0, 1 << 31) and self.outcomes.values.dtype == np.uint32
         )
         require(not self.gains.size or 0 < self.gains.min() <= self.gains.max() < np.inf)
-
-
-@kernel
-def _pad(
-    outcomes: np.ndarray, gains: np.ndarray, old: np.ndarray, new: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Move rows from offsets `old` to `new`; those that grow list every outcome."""
-    listed, padded = np.empty(new[-1], np.uint32), np.ones(new[-1], np.float32)
-    for row in range(len(old) - 1):
-        size = new[row + 1] - new[row]
-        for i in range(size):
-            listed[new[row] + i] = i
-        for i in range(old[row], old[row + 1]):
-            at = new[row] + (outcomes[i] if size > old[row + 1] - old[row] else i - old[row])
-            listed[at], padded[at] = outcomes[i], gains[i]
-    return listed, padded
 
 
 @simd_kernel
@@ -109,5 +93,6 @@ def _probabilities(
         total = np.float32(0)
         for i in range(size):
             total += scores[i]
-        probabilities[event] = scores[wanted[event]] / np.float64(total)
+        probability = scores[wanted[event]] / np.float64(total)
+        probabilities[event] = probability if probability > 1e-40 else 1e-40  # Past float32.
     return probabilities

@@ -49,16 +49,19 @@ class Likelihood:
         features = Ragged(seen.indices.astype(np.uint32), seen.indptr.astype(np.int64))
         contexts = distinct[old], sizes[order[firsts // width]], firsts % width
         features, places = fill_rows(features, contexts[1], _FULL_SHARE)
-        observed = np.zeros(len(features.values))
+        observed = np.zeros(len(features.values), np.float32)
         observed[places] = seen.data
         return cls(*contexts, features, observed, _tree(paths, counts), (width, seen.shape[1]))
 
-    def __call__(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
-        """-log likelihood, and each feature's expected count."""
-        expected = np.zeros(len(weights))
+    def normalise(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
+        """The sum of the events' log normalisers, and each feature's expected count."""
+        gains, expected = np.exp(weights, dtype=np.float64), np.zeros(len(weights))
         features = self.features.offsets.view(np.uint64), self.features.values
-        cost = _expect(self.nodes, self.sizes, *features, np.exp(weights), expected, *self.shape)
-        return cost - float(np.einsum("i,i", self.observed, weights)), expected
+        return _expect(self.nodes, self.sizes, *features, gains, expected, *self.shape), expected
+
+    def cost(self, weights: np.ndarray) -> float:
+        """-log likelihood."""
+        return self.normalise(weights)[0] - float((self.observed * weights).sum(dtype=float))
 
 
 @kernel

@@ -14,42 +14,42 @@ _WINDOW = 5  # Iterations over which progress is judged.
 
 
 def minimise(
-    smooth: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    smooth: Callable[[np.ndarray, np.ndarray, np.ndarray], float],
     l1: np.ndarray,
-    scales: np.ndarray,
     tolerance: float,
 ) -> tuple[np.ndarray, float]:
-    """Minimise `smooth(x)[0] + sum(l1 * abs(x))` from 0; `smooth` also returns its gradient.
+    """Minimise `smooth(x, gradient, scales) + sum(l1 * abs(x))` from 0, in float32.
 
-    `scales` estimates the inverse of the Hessian's diagonal; it and `l1` are float32. Stops when
-    an iteration gains less than `tolerance`, on average. Returns x and the minimum.
+    `smooth` fills in its gradient, and an estimate of the inverse of its Hessian's diagonal. Stops
+    when an iteration gains less than `tolerance`, on average. Returns x and the minimum.
     """
-    x, trial = np.zeros(len(l1)), np.empty(len(l1))
-    value, gradient = smooth(x)
-    slope, direction = np.empty_like(l1), np.empty_like(l1)
+    x, trial, gradient, new_gradient, scales, slope, direction = np.zeros((7, len(l1)), np.float32)
+    value = smooth(x, gradient, scales)
     pairs: deque[tuple[np.ndarray, np.ndarray, float]] = deque()
     values = deque([value], _WINDOW + 1)
-    gamma = 0.1
+    gamma = 0.2
     for _ in progress(count(), "training"):
         _slope(x, gradient, l1, slope)
         _two_loop(slope, pairs, scales, gamma, direction)
         for halvings in range(30):
             penalty, descent = _step(x, slope, direction, 0.5**halvings, l1, trial)
             with np.errstate(over="ignore"):
-                new_value, new_gradient = smooth(trial)
+                new_value = smooth(trial, new_gradient, scales)
             if value + 1e-4 * descent >= new_value + penalty > -np.inf and descent < 0:
                 break
         else:
             if not pairs:
                 break  # Not even the steepest way leads down.
             pairs.clear()
+            smooth(x, gradient, scales)
             continue
         s, y = pairs.popleft()[:2] if len(pairs) == _MEMORY else (l1.copy(), l1.copy())
         sy, yy = _differences(x, trial, gradient, new_gradient, scales, s, y)
         if sy > 0:
             pairs.append((s, y, sy))
             gamma = sy / yy
-        x, trial, value, gradient = trial, x, new_value + penalty, new_gradient
+        x, trial, gradient, new_gradient = trial, x, new_gradient, gradient
+        value = new_value + penalty
         values.append(value)
         if len(values) > _WINDOW and values[0] - value <= _WINDOW * tolerance:
             break
@@ -111,8 +111,8 @@ def _step(
         moved = x[i] - size * direction[i]
         moved = moved if moved * side > 0 else 0.0
         out[i] = moved
-        penalty += l1[i] * abs(moved)
-        descent += slope[i] * (moved - x[i])
+        penalty += l1[i] * abs(np.float64(out[i]))
+        descent += slope[i] * (out[i] - x[i])
     return penalty, descent
 
 

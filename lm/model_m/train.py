@@ -9,6 +9,7 @@ from lm.automaton import Arcs, expand
 from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.jobs import parallel
+from lm.kernel import simd_kernel
 from lm.model_m import owlqn
 from lm.model_m.factor import Factor
 from lm.model_m.model import ModelM
@@ -98,7 +99,7 @@ def train_model_m(
         _factor(word_reader, parts[1:]),
         events,
         train_cost=sum(part.cost for part in parts) / events,
-        weight_sum=float(sum(np.abs(part.weights).sum() for part in parts)) / events,
+        weight_sum=float(sum(np.abs(part.weights).sum(dtype=float) for part in parts)) / events,
         objective=sum(part.objective for part in parts) / events,
     )
 
@@ -139,20 +140,15 @@ def _solve(
     penalties = [regulariser.by_template.get(t, regulariser) for t in reader.templates]
     template = np.repeat(reader.columns[likelihood.columns], likelihood.features.lengths)
     l1 = np.array([penalty.l1 for penalty in penalties], np.float32)[template]
-    l2 = np.array([1 / penalty.variance for penalty in penalties])[template]
+    l2 = np.array([1 / penalty.variance for penalty in penalties], np.float32)[template]
 
-    def smooth(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        cost, gradient = likelihood(weights)
-        pull = l2 * weights
-        gradient += pull
-        gradient -= likelihood.observed
-        return cost + 0.5 * float(np.einsum("i,i", pull, weights)), gradient
+    def smooth(weights: np.ndarray, gradient: np.ndarray, scales: np.ndarray) -> float:
+        cost, expected = likelihood.normalise(weights)
+        return cost + _penalise(weights, expected, likelihood.observed, l2, gradient, scales)
 
-    # A scale of 0 holds a weight at 0.
-    scales = ((likelihood.observed > 0) / (likelihood.observed + l2)).astype(np.float32)
-    weights, objective = owlqn.minimise(smooth, l1, scales, tolerance)
+    weights, objective = owlqn.minimise(smooth, l1, tolerance)
     contexts = likelihood.keys, likelihood.sizes, likelihood.features
-    return _Solution(*contexts, weights, likelihood(weights)[0], objective)
+    return _Solution(*contexts, weights, likelihood.cost(weights), objective)
 
 
 def _factor(reader: ContextReader, parts: Sequence[_Solution]) -> Factor:
@@ -162,5 +158,24 @@ def _factor(reader: ContextReader, parts: Sequence[_Solution]) -> Factor:
         np.concatenate([nothing, *(part.keys for part in parts)]),
         np.concatenate([nothing, *(part.sizes for part in parts)]),
         Ragged.concatenate([Ragged.from_rows([], np.uint32), *(part.features for part in parts)]),
-        np.concatenate([np.zeros(0), *(part.weights for part in parts)]),
+        np.concatenate([np.zeros(0, np.float32), *(part.weights for part in parts)]),
     )
+
+
+@simd_kernel
+def _penalise(
+    weights: np.ndarray,
+    expected: np.ndarray,
+    observed: np.ndarray,
+    l2: np.ndarray,
+    gradient: np.ndarray,
+    scales: np.ndarray,
+) -> float:
+    """The rest of the smooth objective, beside the normalisers. A scale of 0 holds a weight at 0."""
+    total = 0.0
+    for i in range(len(weights)):
+        weight = np.float64(weights[i])
+        total += weight * (0.5 * l2[i] * weight - observed[i])
+        gradient[i] = expected[i] - observed[i] + l2[i] * weight
+        scales[i] = 1 / (0.5 * (observed[i] + expected[i]) + l2[i]) if observed[i] else 0
+    return total

@@ -1,13 +1,18 @@
 """The command line. Commands are thin shells that import their work late, so --help is instant."""
 
+import ctypes
+import gc
 import logging
 import os
+import platform
 from typing import Any
 
 import click
 
 from lm.errors import InputError
 from rescore.cli import classes, export, lattices, models, route, systems, wer
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class _Group(click.Group):
@@ -51,5 +56,13 @@ for module in classes, export, lattices, models, route, systems, wer:
 
 
 def main() -> None:
+    """Run a command, in a process that is set up for short work on large arrays."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # We run threads of our own.
-    cli(prog_name="rescore")
+    gc.set_threshold(100_000)  # Collecting while numba is imported finds nothing, slowly.
+    if platform.libc_ver()[0] == "glibc":  # Reuse freed arrays, instead of faulting in new pages.
+        for option, size in (_M_MMAP_THRESHOLD, 1 << 25), (_M_TRIM_THRESHOLD, 1 << 28):
+            ctypes.CDLL(None).mallopt(option, size)
+    try:
+        cli(prog_name="rescore")
+    finally:
+        gc.freeze()  # Spares the collections at exit.
