@@ -23,14 +23,16 @@ Row: TypeAlias = tuple[int, list[str]]
 # A file of soft classes starts so. It has the text, a member to a row, with _END after each
 # sentence; then the class of <unk>, and the lists.
 _SOFT, _END = ["<s>", "soft classes"], [SPECIAL[EOS], "end"]
-_HEADINGS = {"word", "words", "class", "classes", "cluster", "phrase", "member", "entity", "type"}
+_CLASS_HEADINGS = {"class", "classes", "cluster", "category", "list", "type"}
+_MEMBER_HEADINGS = {"word", "words", "phrase", "member", "entity", "value"}
 
 
-def read_rows(path: StrPath) -> Iterator[Row]:
+def read_rows(path: StrPath, class_first: bool = False) -> Iterator[Row]:
     """Each row's line number and cells, less blank rows, comments and a header.
 
     Cells are separated by tabs, or else by commas or semicolons, or else by the first space. A
-    comment starts with # and has no tab, since # is a word in some corpora.
+    comment starts with # and has no tab, since # is a word in some corpora. A header that names
+    the member and class columns selects those two, in the order asked for.
     """
     lines = [
         (number, line)
@@ -41,6 +43,7 @@ def read_rows(path: StrPath) -> Iterator[Row]:
     delimiter = next(
         (d for d in ",;" if all(d in t and "\t" not in t.strip() for t in texts)), None
     )
+    columns = None
     for i, (number, line) in enumerate(lines):
         if delimiter:
             try:
@@ -51,9 +54,15 @@ def read_rows(path: StrPath) -> Iterator[Row]:
             cells = line.split("\t")
         else:
             cells = " ".join(split_words(line)).split(" ", 1)
-        cells = [" ".join(words) for words in map(split_words, cells) if words]
-        if cells and (i or not _is_header(cells)):
-            yield number, cells
+        cells = [" ".join(words) for words in map(split_words, cells)]
+        if not i and (columns := _named_columns(cells)):
+            continue
+        if columns:
+            cells = [
+                cells[c] for c in (columns[::-1] if class_first else columns) if c < len(cells)
+            ]
+        if any(cells):
+            yield number, [cell for cell in cells if cell]
 
 
 def read_classes(path: StrPath) -> dict[str, str]:
@@ -83,13 +92,18 @@ def write_classes(classes: Classes, path: StrPath) -> None:
         rows += [[SPECIAL[UNK], classes.unknown], *([p, name] for name, p in classes.members)]
     else:
         rows = [list(row) for row in classes.items()]
-        if rows and _is_header(rows[0]):  # Or it would be skipped on reading.
+        if rows and _named_columns(rows[0]):  # Or it would be skipped on reading.
             rows.insert(0, ["word", "class"])
     write_text(path, "".join(f"{member}\t{name}\n" for member, name in rows))
 
 
-def _is_header(cells: list[str]) -> bool:
-    return {cell.lower() for cell in cells} <= _HEADINGS
+def _named_columns(cells: list[str]) -> list[int] | None:
+    """Where the members and the classes are, if these cells are a header."""
+    found = [
+        [i for i, cell in enumerate(cells) if cell.lower() in headings]
+        for headings in (_MEMBER_HEADINGS, _CLASS_HEADINGS)
+    ]
+    return [places[0] for places in found] if all(found) else None
 
 
 def _hard(rows: list[Row], path: StrPath) -> dict[str, str]:

@@ -34,7 +34,9 @@ class Lists:
     def read(cls, path: StrPath) -> Self:
         """Read "class<TAB>phrase" rows. Further cells are further members."""
         members = []
-        for line, (name, *phrases) in read_rows(path):
+        names: dict[str, str] = {}  # City and city are one list.
+        for line, (name, *phrases) in read_rows(path, class_first=True):
+            name = names.setdefault(name.lower(), name)
             if not phrases:
                 raise InputError(f"{path}:{line}: expected a class, a tab and a word or phrase.")
             for words in (phrase.split(" ") for phrase in phrases):

@@ -10,7 +10,8 @@ from lm.backoff import BackoffModel
 from lm.corpus import Corpus
 from lm.kneser_ney import train_kneser_ney
 from lm.model import LanguageModel
-from lm.model_m.train import _class_ids, _vocabulary
+from lm.model_m.symbols import _class_ids
+from lm.model_m.train import _vocabulary
 from lm.store import require, within
 from lm.vocab import BOS, EOS, SPECIAL, UNK, Vocabulary
 

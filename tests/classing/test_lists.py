@@ -18,6 +18,7 @@ MEMBERS = [("city", "san josé"), ("city", "boston"), ("state", "new york")]
         "city\tsan josé\ncity\tboston\nstate\tnew york\n",
         "\ufeff# places\r\ncity\tsan  josé \r\n\r\ncity\tboston\r\ncity\tboston\r\nstate\tnew york",
         'Class,Phrase\ncity,"san josé"\ncity,boston\n,\nstate,new york\n',
+        "phrase,notes,class\nsan josé,,city\nboston,checked,CITY\nnew york,,state\n",
         "city;san josé;boston\nstate;new york;\n",
         "city san josé\ncity boston\nstate new york\n",
         gzip.compress("city\tsan josé\tboston\nstate\tnew york\n".encode()),

@@ -108,8 +108,8 @@ def test_soft_classes_are_for_one_text(tmp_path):
 
 
 def test_a_row_that_looks_like_a_header_survives(tmp_path):
-    rescore.write_classes({"type": "class", "a": "b"}, tmp_path / "classes")
-    assert rescore.read_classes(tmp_path / "classes") == {"type": "class", "a": "b"}
+    rescore.write_classes({"word": "class", "a": "b"}, tmp_path / "classes")
+    assert rescore.read_classes(tmp_path / "classes") == {"word": "class", "a": "b"}
 
 
 @pytest.mark.parametrize(
