@@ -79,6 +79,7 @@ def ppl(model: str, text: str, per_word: bool, ids: bool | None) -> None:
 @click.argument("words_text", type=click.Path())
 @click.argument("out", type=click.Path(), default="-")
 @click.option("--per-word", is_flag=True, help="Print a cost for each word and for </s>.")
+@options.words
 @options.jobs
 def score(**params: Any) -> None:
     """Print "key cost" for each "key words..." row, in the rows' order.
