@@ -8,10 +8,11 @@ from typing import Self
 
 import numpy as np
 
-from lm.kernel import inline, kernel
+from lm.kernel import inline, kernel, prefetch
 from lm.store import Stored, require, within
 
 ABSENT = -1  # As a key it is never stored; as an id it means "not found".
+_AHEAD = 12  # Look-ups in flight: large tables are bound by the wait for memory.
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,23 @@ def fold(key: int, symbol: int) -> int:
 
 
 @inline
+def _home(slots: np.ndarray, key: int) -> np.uint64:
+    spread = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
+    return (spread * np.uint64(len(slots))) >> np.uint64(32)
+
+
+@inline
+def _look_ahead(keys: np.ndarray, slots: np.ndarray, queue: np.ndarray, i: int) -> None:
+    """Fetch the slot of a key further down the queue, and what the slot of a nearer one holds."""
+    if len(slots) > 1 << 16 and i + 2 * _AHEAD < len(queue):
+        prefetch(slots, _home(slots, queue[i + 2 * _AHEAD]))
+        prefetch(keys, slots[_home(slots, queue[i + _AHEAD])])
+
+
+@inline
 def probe(keys: np.ndarray, slots: np.ndarray, key: int) -> np.uint64:
     """The slot that holds `key`, or the empty one where it would go."""
-    size = np.uint64(len(slots))
-    spread = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
-    slot = (spread * size) >> np.uint64(32)
+    size, slot = np.uint64(len(slots)), _home(slots, key)
     while slots[slot] != ABSENT and keys[np.uint32(slots[slot])] != key:
         slot += np.uint64(1)
         if slot == size:
@@ -78,6 +91,7 @@ def probe(keys: np.ndarray, slots: np.ndarray, key: int) -> np.uint64:
 def _place(keys: np.ndarray, count: int, size: int) -> np.ndarray:
     slots = np.full(size, ABSENT, np.int32)
     for i in range(count):
+        _look_ahead(keys, slots, keys, i)
         slots[probe(keys, slots, keys[i])] = i
     return slots
 
@@ -86,6 +100,7 @@ def _place(keys: np.ndarray, count: int, size: int) -> np.ndarray:
 def _find_all(keys: np.ndarray, slots: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     ids = np.empty(len(wanted), np.int32)
     for i in range(len(wanted)):
+        _look_ahead(keys, slots, wanted, i)
         ids[i] = ABSENT if wanted[i] == ABSENT else slots[probe(keys, slots, wanted[i])]
     return ids
 
@@ -101,6 +116,7 @@ def _intern(items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         room = min(max(4 * count, 4096), count + len(items) - done)
         slots = _place(keys, count, 3 * room)
         while done < len(items) and count < room:
+            _look_ahead(keys, slots, items, done)
             key = items[done]
             slot = probe(keys, slots, key)
             if slots[slot] == ABSENT and key != ABSENT:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from lm.index import ABSENT, Index
-from lm.kernel import simd_kernel
+from lm.kernel import prefetch, simd_kernel
 from lm.model_m.rows import fill_rows
 from lm.ragged import Ragged
 from lm.store import Stored, require, within
@@ -75,6 +75,12 @@ def _probabilities(
         largest = max(largest, size)
     scores = np.empty(largest, np.float32)
     for event in range(len(rows)):
+        if event + 4 < len(rows):  # Rows are all over memory: fetch the coming events' in time.
+            for column in range(rows.shape[1]):
+                prefetch(offsets, rows[event + 4, column])
+                coming = offsets[max(rows[event + 2, column], 0)]
+                prefetch(gains, coming)
+                prefetch(outcomes, coming)
         size = np.uint64(sizes[event])
         for i in range(size):
             scores[i] = 1
