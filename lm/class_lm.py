@@ -10,8 +10,8 @@ from lm.backoff import BackoffModel
 from lm.corpus import Corpus
 from lm.kneser_ney import train_kneser_ney
 from lm.model import LanguageModel
-from lm.model_m.symbols import _class_ids
-from lm.model_m.train import _vocabulary
+from lm.model_m.symbols import class_ids
+from lm.model_m.train import vocabulary_with
 from lm.store import require, within
 from lm.vocab import BOS, EOS, SPECIAL, UNK, Vocabulary
 
@@ -49,10 +49,10 @@ def train_class_lm(
     The vocabulary is `vocab`, or else every word of the corpus and of the classes.
     """
     corpus.require_words()
-    vocab = vocab or _vocabulary(corpus, classes)
+    vocab = vocab or vocabulary_with(corpus, classes)
     sentences = vocab.encode(corpus)
     counts = np.bincount(sentences.values, minlength=len(vocab))
-    ids = _class_ids(vocab, counts, classes)
+    ids = class_ids(vocab, counts, classes)
     ids = (UNK + (ids - ids[UNK]) % ids[EOS]).astype(np.int32)  # <unk>'s class is the first.
     ids[[BOS, EOS]] = BOS, EOS
     names = Vocabulary.exactly([str(number) for number in range(len(SPECIAL), ids.max() + 1)])

@@ -69,7 +69,7 @@ class _Files(IndexDataCacheFile):
 def _sources(function: Callable) -> set[str]:
     """The files of a kernel and of all that it calls."""
     named = (function.__globals__.get(name) for name in function.__code__.co_names)
-    called = {callee.py_func for callee in named if hasattr(callee, "py_func")} - {function}
+    called = {getattr(callee, "py_func", function) for callee in named} - {function}
     return {inspect.getfile(function)}.union(*map(_sources, called))
 
 

@@ -99,10 +99,6 @@ class Vocabulary(Stored, kind="vocabulary"):
     def _ids(self) -> dict[str, int]:
         return {word: i for i, word in enumerate(self.words)}
 
-    @property
-    def _to_our_case(self) -> Callable[[str], str]:
-        return self.recase
-
     @cached_property
     def recase(self) -> Callable[[str], str]:
         """Puts text in our letter case, if we have just one."""

@@ -1,6 +1,7 @@
 """The parts of `lm` and `classing` that belong to the public API."""
 
 from classing.files import read_classes, write_classes
+from classing.lists import Lists
 from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.jobs import set_jobs
@@ -11,6 +12,7 @@ __all__ = [
     "Corpus",
     "InputError",
     "LanguageModel",
+    "Lists",
     "load_model",
     "read_classes",
     "save_model",

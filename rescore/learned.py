@@ -46,7 +46,7 @@ class Features(Stored, kind="learned/features"):
     confusions: bool = False
 
     def matrix(self, lists: NBest) -> tuple["csr_array", np.ndarray, np.ndarray]:
-        """Each hypothesis's feature counts less its list's first's; each feature's key and prior."""
+        """Each hypothesis's feature counts, less its list's first's; the keys; the priors."""
         from scipy.sparse import csr_array, hstack
 
         def counts(rows: Ragged, width: int) -> csr_array:

@@ -17,7 +17,6 @@ from lm.model_m.train import TOLERANCE
 from lm.soft import Labelled, train_soft, train_soft_class_lm
 from lm.vocab import Vocabulary
 from rescore.classes import Classing
-from rescore.classes import make_classes as make_classes
 from rescore.data import Text, read_corpus
 
 ModelType: TypeAlias = Literal["model-m", "kn", "class-lm", "mixture", "lstm"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from lm.errors import InputError
-from rescore.columns import Column, ModelCost, Rank, TableCost, WordCount
+from rescore.columns import Column, LetterCount, ModelCost, Rank, TableCost, WordCount
 from rescore.consensus import Calibration
 from rescore.dev import Comparison, Dev
 from rescore.lists import AC_COST, LM_COST, RECOGNISER_COSTS, NBest
@@ -22,9 +22,13 @@ class Tuned:
     dev: Comparison
 
 
-def tune(dev: Data | Dev, models: Sequence[Model], tables: Sequence[str] = ()) -> Tuned:
+def tune(
+    dev: Data | Dev, models: Sequence[Model], tables: Sequence[str] = (), letter_count: bool = False
+) -> Tuned:
     """Weigh the models, the recogniser's costs, a word count and the user's own cost `tables`."""
     own = _model_columns(models) | table_columns(tables)
+    if letter_count:
+        own["letter_count"] = LetterCount()
     dev = dev if isinstance(dev, Dev) else Dev.read(as_source(dev, tables))
     columns = base_columns(dev.lists) | own
     costs = {name: column.costs(dev.lists) for name, column in columns.items()}

@@ -1,5 +1,6 @@
 """Large inputs, made by seeded perturbation of the novels' sentences."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 from lm import printing
 from lm.corpus import Corpus
 from lm.ragged import Ragged
-from rescore.data import text_lines
+from rescore.data import read_corpus, text_lines
 from rescore.formats.kaldi_nbest import write_tables
 from rescore.lists import NBest
 
@@ -42,7 +43,7 @@ def write_pairs(folder: Path, novels: Corpus, count: int, seed: int) -> None:
     rng = np.random.default_rng(seed)
     references = perturbed(short_sentences(novels, count, rng), 0.1, rng)
     ids = [f"utt-{i:08}" for i in range(count)]
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     for name, text in ("ref", references), ("hyp", perturbed(references, 0.2, rng)):
         (folder / name).write_bytes(text_lines(Corpus(text.words, text.sentences, ids)))
 
@@ -77,3 +78,31 @@ def _lists(novels: Corpus, count: int, rng: np.random.Generator) -> Iterator[NBe
             Corpus(novels.words, Ragged.concatenate(rows)),
             {"ac_cost": (10 * (total - graph)).round(4), "lm_cost": graph},
         )
+
+
+def write_utterances(path: Path, said: Corpus, count: int, seed: int) -> None:
+    """Text for the router: its own kind of sentences, each changed a little."""
+    rng = np.random.default_rng(seed)
+    text = perturbed(said.take(rng.integers(len(said), size=count)), 0.2, rng)
+    ids = [f"utt-{i:08}" for i in range(count)]
+    path.write_bytes(text_lines(Corpus(text.words, text.sentences, ids)))
+
+
+def make(name: str, seed: int) -> None:
+    """Make one input in the current folder, where `data` has the corpora."""
+    path = Path(name)
+    if name == "utterances":
+        write_utterances(path, read_corpus("data/slurp/test"), 300_000, seed)
+        return
+    novels = Corpus.read("data/novels/novels.txt.gz")
+    {
+        "novels.txt": lambda: write_plain(path, novels),
+        "tenth.txt": lambda: write_plain(path, novels.take(np.arange(seed % 10, len(novels), 10))),
+        "lists-500K": lambda: write_lists(path, novels, 500_000, seed),
+        "lists-5M": lambda: write_lists(path, novels, 5_000_000, seed),
+        "pairs": lambda: write_pairs(path, novels, 3_000_000, seed),
+    }[name]()
+
+
+if __name__ == "__main__":
+    make(sys.argv[1], int(sys.argv[2]))

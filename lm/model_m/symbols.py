@@ -31,7 +31,7 @@ class Symbols(Stored, kind="model-m/symbols"):
     def of(cls, corpus: Corpus, vocab: Vocabulary, views: Mapping[str, Mapping[str, str]]) -> Self:
         """`views` maps each letter to its classing, "c" first. Unless given, "w" is the word."""
         counts = np.bincount(vocab.encode(corpus).values, minlength=len(vocab))
-        rows = {view: _class_ids(vocab, counts, classes) for view, classes in views.items()}
+        rows = {view: class_ids(vocab, counts, classes) for view, classes in views.items()}
         rows.setdefault("w", np.arange(len(vocab), dtype=np.int32))
         states = corpus.states.names if corpus.states else []
         return cls("".join(rows), np.stack(list(rows.values())), states)
@@ -76,7 +76,7 @@ class Symbols(Stored, kind="model-m/symbols"):
         require(self.num_classes <= len(self.classes))
 
 
-def _class_ids(vocab: Vocabulary, counts: np.ndarray, classes: Mapping[str, str]) -> np.ndarray:
+def class_ids(vocab: Vocabulary, counts: np.ndarray, classes: Mapping[str, str]) -> np.ndarray:
     """Number the classes, and find one for every word. `</s>` and `<s>` get the last two."""
     ids = np.full(len(vocab), -1, np.int32)
     numbers: dict[str, int] = {}

@@ -14,7 +14,7 @@ from lm.model_m import owlqn
 from lm.model_m.factor import Factor
 from lm.model_m.model import ModelM
 from lm.model_m.objective import Likelihood
-from lm.model_m.symbols import Symbols, _class_ids  # noqa: F401
+from lm.model_m.symbols import Symbols
 from lm.model_m.templates import ContextReader, Templates
 from lm.ragged import Ragged
 from lm.vocab import BOS, UNK, Vocabulary
@@ -66,7 +66,7 @@ def train_model_m(
     corpus.require_words()
     if isinstance(templates, int):
         templates = Templates.ngrams(templates)
-    vocab = vocab or _vocabulary(corpus, classes)
+    vocab = vocab or vocabulary_with(corpus, classes)
     sentences = vocab.encode(corpus)
     symbols = Symbols.of(corpus, vocab, {"c": classes, **(views or {})})
     class_reader, word_reader = readers = _readers(templates, symbols.views)
@@ -104,7 +104,7 @@ def train_model_m(
     )
 
 
-def _vocabulary(corpus: Corpus, classes: Mapping[str, str]) -> Vocabulary:
+def vocabulary_with(corpus: Corpus, classes: Mapping[str, str]) -> Vocabulary:
     """Members that the text has in another letter case are not new words."""
     seen = Vocabulary.from_corpus(corpus)
     members = list(classes)
@@ -171,7 +171,7 @@ def _penalise(
     gradient: np.ndarray,
     scales: np.ndarray,
 ) -> float:
-    """The rest of the smooth objective, beside the normalisers. A scale of 0 holds a weight at 0."""
+    """The smooth objective, less the normalisers. A scale of 0 holds a weight at 0."""
     total = 0.0
     for i in range(len(weights)):
         weight = np.float64(weights[i])

@@ -58,6 +58,7 @@ def fit(system: str, neural: bool, causal_lm: str | None, fine_tune: bool, **par
 @click.argument("system", type=click.Path(file_okay=False))
 @options.models
 @_tables
+@click.option("--letter-count", is_flag=True, help="Also weigh the number of letters.")
 @options.lists("dev")
 @options.jobs
 def tune(system: str, **params: Any) -> None:

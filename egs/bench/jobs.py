@@ -1,0 +1,184 @@
+"""What is timed, and the files that it needs. Commands run in the work folder, where `data` links
+to the corpora and `bench` to this folder.
+"""
+
+from dataclasses import dataclass
+
+WORDS = "data/slurp/words.txt"
+LATTICES = "data/slurp/test/decode/lat.1.gz"
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    shell: str  # The arguments of rescore.
+    python: str  # The same through the API.
+    peer_name: str = ""
+    peer: str = ""
+    needs: str = ""  # Names in FILES; any other is made by inputs.py.
+
+
+# Shell commands that make a file, after the files that they need.
+FILES = {
+    "ptb.txt": ("", "gunzip -c data/ptb/train.txt.gz | sed 's/<unk>/UNK_/g' > ptb.txt"),
+    "ptb.classes": ("ptb.txt", "rescore classes ptb.txt ptb.classes --num 150"),
+    "slurp.txt": ("", "cut -d' ' -f2- data/slurp/train/text > slurp.txt"),
+    "slurp-lists": (
+        "",
+        "mkdir -p slurp-lists; for t in words_text ac_cost lm_cost; do "
+        "gunzip -c data/slurp/test/nbest/$t.gz > slurp-lists/$t; done",
+    ),
+    "old.arpa": ("", "gunzip -c data/slurp/first_pass.arpa.gz > old.arpa"),
+    "router": ("", "rescore route train data/slurp/train data/slurp/dev router"),
+    "svc": ("", "python bench/peers/linear_svc.py train data/slurp/train svc"),
+    "lstm": ("", "rescore train data/slurp/train lstm --type lstm --dev data/slurp/dev"),
+    "fitted": ("", "rescore fit data/slurp/train data/slurp/dev fitted"),
+    "small.ref": ("", "cp data/slurp/test/text small.ref"),
+    "small.hyp": ("slurp.system", "rescore nbest slurp.system data/slurp/test > small.hyp"),
+}
+for text in "slurp", "tenth":
+    FILES |= {
+        f"{text}.m": (f"{text}.txt", f"rescore train {text}.txt {text}.m"),
+        f"{text}.system": (f"{text}.m", f"rescore system {text}.system --lm {text}.m"),
+        f"{text}.arpa": (f"{text}.txt", f"lmplz -o 4 -S 500M < {text}.txt > {text}.arpa"),
+        f"{text}.kenlm": (f"{text}.arpa", f"build_binary {text}.arpa {text}.kenlm"),
+    }
+for lists in "slurp-lists", "lists-5M":
+    FILES[f"{lists}.txt"] = lists, f"cut -s -d' ' -f2- {lists}/words_text > {lists}.txt"
+for lm in "old", "slurp":
+    FILES[f"{lm}.carpa"] = f"{lm}.arpa", f"bench/peers/const_arpa.sh {lm}.arpa {WORDS} {lm}.carpa"
+
+
+def scoring(size: str, lists: str, text: str) -> list[Job]:
+    return [
+        Job(
+            f"nbest, {size}",
+            f"nbest {text}.system {lists}",
+            f"rescore_nbest('{text}.system', '{lists}')",
+            "Python loop over KenLM",
+            f"python bench/peers/kenlm_nbest.py {text}.kenlm {lists}",
+            f"{lists} {text}.system {text}.kenlm",
+        ),
+        Job(
+            f"score, {size}",
+            f"score {text}.m {lists}/words_text",
+            f"score('{text}.m', '{lists}/words_text')",
+            "KenLM's query",
+            f"query -v sentence {text}.kenlm < {lists}.txt",
+            f"{lists}.txt {text}.m {text}.kenlm",
+        ),
+    ]
+
+
+def lattice(name: str, model: str, lattices: str = LATTICES, peer: bool = True) -> Job:
+    return Job(
+        f"lattice, {name}",
+        f"lattice {model} {lattices} out --words {WORDS} --old-lm old.arpa",
+        f"rescore_lattices('{model}', '{lattices}', 'out', '{WORDS}', 'old.arpa')",
+        "two lattice-lmrescore-const-arpa" * peer,
+        f"gunzip -c {lattices} | lattice-lmrescore-const-arpa --lm-scale=-1 ark:- old.carpa ark:- "
+        "| lattice-lmrescore-const-arpa ark:- slurp.carpa ark:out" * peer,
+        f"{model} old.carpa slurp.carpa" + f" {lattices}" * (not peer),
+    )
+
+
+def training(name: str, text: str, order: int, kind: str = "model-m", classes: str = "") -> Job:
+    out = "out.arpa" if kind == "kn" else "out"
+    arguments = f"'{text}', '{kind}', {order}, classes={classes or None!r}"
+    return Job(
+        name,
+        f"train {text} {out} --type {kind} --order {order}"
+        + f" --classes {classes}" * bool(classes),
+        f"save_model(train_model({arguments}), '{out}')",
+        "lmplz",
+        f"lmplz -o {order} -S {'2G' if text == 'novels.txt' else '200M'} -T . < {text} > out.arpa",
+        f"{text} {classes}",
+    )
+
+
+def clustering(name: str, text: str, num: int, peer: bool = True) -> Job:
+    return Job(
+        name,
+        f"classes {text} out --num {num}",
+        f"write_classes(make_classes('{text}', {num}), 'out')",
+        "brown-clustering" * peer,
+        f"python bench/peers/brown.py {text} {num}" * peer,
+        text,
+    )
+
+
+def wer(size: str, ref: str, hyp: str, needs: str) -> Job:
+    return Job(
+        f"wer, {size}",
+        f"wer {ref} {hyp}",
+        f"word_error_rate('{ref}', '{hyp}')",
+        "compute-wer",
+        f"compute-wer --text ark:{ref} ark:{hyp}",
+        needs,
+    )
+
+
+def routing(size: str, text: str) -> Job:
+    return Job(
+        f"route predict, {size}",
+        f"route predict router {text} --ids",
+        f"predict_domains('router', '{text}', ids=True)",
+        "LinearSVC",
+        f"python bench/peers/linear_svc.py predict svc {text}",
+        f"router svc {text}",
+    )
+
+
+PLAIN_LSTM = "python bench/peers/plain_lstm.py score --ours lstm slurp-lists/words_text"
+FILES["lattices-x9"] = (
+    "",
+    f"for i in $(seq 9); do gunzip -c {LATTICES} | lattice-copy ark:- ark,t:- | "
+    'sed "s/^slurp/$i-slurp/" | lattice-copy ark:- ark:-; done > lattices-x9',
+)
+
+JOBS = [
+    *scoring("5M hypotheses", "lists-5M", "tenth"),
+    scoring("0.5M hypotheses", "lists-500K", "tenth")[0],
+    *scoring("SLURP test (0.6M)", "slurp-lists", "slurp"),
+    lattice("ARPA for ARPA", "slurp.arpa"),
+    lattice("Model M for ARPA", "slurp.m"),
+    lattice("9 times as many", "slurp.arpa", "lattices-x9", peer=False),
+    Job(
+        "extract, 300-best",
+        f"extract {LATTICES} out-lists --words {WORDS}",
+        f"extract_nbest('{LATTICES}', 'out-lists', '{WORDS}')",
+        "lattice-to-nbest, nbest-to-linear",
+        f"gunzip -c {LATTICES} | lattice-to-nbest --acoustic-scale=0.1 --n=300 ark:- ark:- "
+        "| nbest-to-linear ark:- ark:/dev/null ark,t:out ark,t:out.lm ark,t:out.ac",
+    ),
+    clustering("classes, PTB, 150", "ptb.txt", 150),
+    clustering("classes, PTB, 500", "ptb.txt", 500),
+    clustering("classes, 1.4M words", "tenth.txt", 150, peer=False),
+    clustering("classes, 14M words", "novels.txt", 150, peer=False),
+    training("train, PTB, order 3", "ptb.txt", 3, classes="ptb.classes"),
+    training("train, PTB, order 4", "ptb.txt", 4, classes="ptb.classes"),
+    training("train, 1.4M words", "tenth.txt", 4),
+    training("train, 14M words", "novels.txt", 4),
+    training("train --type kn, 1.4M words", "tenth.txt", 4, "kn"),
+    training("train --type kn, 14M words", "novels.txt", 4, "kn"),
+    wer("3M pairs", "pairs/ref", "pairs/hyp", "pairs"),
+    wer("SLURP test (3K)", "small.ref", "small.hyp", "small.ref small.hyp"),
+    routing("300K utterances", "utterances"),
+    routing("SLURP test (3K)", "small.ref"),
+    Job(
+        "score with an LSTM, SLURP test",
+        "score lstm slurp-lists/words_text",
+        "score('lstm', 'slurp-lists/words_text')",
+        "the same network, plainly batched",
+        PLAIN_LSTM,
+        "lstm slurp-lists",
+    ),
+    Job(
+        "nbest with fit's system, SLURP test",
+        "nbest fitted slurp-lists",
+        "rescore_nbest('fitted', 'slurp-lists')",
+        "that plainly batched LSTM",
+        PLAIN_LSTM,
+        "lstm fitted slurp-lists",
+    ),
+]
