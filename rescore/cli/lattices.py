@@ -32,6 +32,7 @@ from rescore.cli import options
 )
 @click.option("--nbest", is_flag=True, help="Rescore N-best lists even if composition is possible.")
 @options.list_size
+@options.lmwt
 @options.utt2state
 @options.jobs
 def lattice(**params: Any) -> None:

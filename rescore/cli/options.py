@@ -42,6 +42,13 @@ list_size = click.option(
     metavar="N",
     help="Hypotheses to take from each lattice.",
 )
+lmwt = click.option(
+    "--lmwt",
+    type=click.FloatRange(1e-9, 1e9),
+    default=10,
+    metavar="X",
+    help="What acoustic costs are divided by, to choose those hypotheses.",
+)
 utt2state = click.option("--utt2state", type=click.Path(), help="Each utterance's dialog state.")
 
 # By the field of `ListSource` that each one sets.
@@ -53,13 +60,7 @@ _LIST_OPTIONS = {
     ),
     "words": words,
     "n": list_size,
-    "lmwt": click.option(
-        "--lmwt",
-        type=click.FloatRange(1e-9, 1e9),
-        default=10,
-        metavar="X",
-        help="What acoustic costs are divided by, to rank the paths of lattices.",
-    ),
+    "lmwt": lmwt,
     "ac_cost": click.option("--ac-cost", metavar="TABLE", help="A path or a Kaldi specifier."),
     "lm_cost": click.option("--lm-cost", metavar="TABLE", help="A path or a Kaldi specifier."),
     "text": click.option(

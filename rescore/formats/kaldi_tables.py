@@ -15,7 +15,7 @@ from lm.index import intern
 from lm.kernel import kernel
 from lm.ragged import Ragged, offsets_of
 from lm.table import BLOCK_BYTES, MAX_WORDS, Table, count_lines
-from rescore.formats.kaldi_fst import unaligned
+from rescore.formats.kaldi_fst import MAGIC, unaligned
 from rescore.formats.kaldi_io import Specifier
 from rescore.formats.kaldi_symbols import Symbols, whole_numbers
 
@@ -131,6 +131,8 @@ def _as_text(chunks: Iterator[bytes], source: str, costs: bool) -> Iterator[byte
     data = b""
     for chunk in chain(filter(None, chunks), [b""]):
         data += chunk
+        if b" " + MAGIC in data[:4096]:
+            raise InputError(f"{source}: holds lattices, not a table. Pass --format lattice.")
         while b"\0" in data and (mark := data.find(_BINARY)) >= 0:
             start = data.rfind(b"\n", 0, mark) + 1
             text, end = _spell_binary(data[start:], costs)

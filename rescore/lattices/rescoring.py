@@ -49,6 +49,7 @@ def rescore_lattices(
     backoff: Backoff | None = None,
     max_arcs: int | None = None,
     n: int = 300,
+    lmwt: float = LMWT,
     nbest: bool = False,
     utt2state: StrPath | None = None,
 ) -> None:
@@ -56,7 +57,7 @@ def rescore_lattices(
 
     Given `old_lm` (ARPA or G.fst), the weight of lm_cost goes to that model alone, and the rest of
     the graph cost stays as it is; a model in place of the system then simply replaces it.
-    A system that is not finite-state, or any with `nbest`, keeps only the `n` best paths.
+    A system that is not finite-state, or any with `nbest`, keeps the `n` best paths at `lmwt`.
     """
     if backoff and not old_lm:
         raise InputError("--backoff says how to take the old LM out. Give --old-lm too.")
@@ -74,7 +75,7 @@ def rescore_lattices(
 
         def work(batch: Lattices, _: Symbols) -> tuple[Ragged, int]:
             if terms is None:
-                result, pruned = rescorer.through_lists(batch, n, states), 0
+                result, pruned = rescorer.through_lists(Paths.best(batch, n, lmwt), states), 0
             else:
                 result, pruned = rescorer.composed(batch, terms, max_arcs or np.inf)
             for i in np.flatnonzero(result.starts < 0):
@@ -145,14 +146,13 @@ class _Rescorer:
                 graph += weight * batch.arcs[name].astype(np.float64)
         return compose(batch, words, graph, terms, max_arcs)
 
-    def through_lists(self, batch: Lattices, n: int, states: LabelTable | None) -> Lattices:
-        paths = Paths.best(batch, n)
+    def through_lists(self, paths: Paths, states: LabelTable | None) -> Lattices:
         lists = paths.lists(self.symbols)
         acoustic, graph = lists.costs[AC_COST], lists.costs[LM_COST]
         if states:
             lists = lists.with_states(states.labels(lists.utterances))
         if self.old:
-            tokens = paths.arcs.map(self.old.tokens.values[self._words(batch)])
+            tokens = paths.arcs.map(self.old.tokens.values[self._words(paths.lattices)])
             old = self.old.automaton.sentence_costs(tokens)
             # The rest of the graph cost joins the acoustic cost, whose weight keeps it as it is.
             lists = replace(lists, costs={AC_COST: acoustic + LMWT * (graph - old), LM_COST: old})

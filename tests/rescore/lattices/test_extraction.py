@@ -87,6 +87,9 @@ def test_a_decode_directory_is_data(here):
     run("system", "system")
     best = run("extract", "lat", "-", *W, "--best", "--lmwt", 5)
     assert run("nbest", "system", "decode", *W) == run("nbest", "system", "ark:lat", *W) == best
+    run("lattice", "system", "lat", "binary", *W)
+    assert "--format lattice" in refusal("nbest", "system", "ark:cat binary |", *W)
+    assert run("nbest", "system", "ark:cat lat |", *W, "--format", "lattice") == best
     write(decode, num_jobs="10\n")
     assert "job 1 of 10" in refusal("nbest", "system", "decode", *W)
 

@@ -98,9 +98,9 @@ def test_lmwt_10_gives_the_choice_of_any_system(here, make):
 
 def test_lists_keep_their_paths_and_alignments(here):
     system = system_of((1, ModelCost(model("kn3"))))
-    ours, whole = rescored(here, system, nbest=True, n=3), rescored(here, system)
+    ours, whole = rescored(here, system, nbest=True, n=3, lmwt=2), rescored(here, system)
     for key, paths in every_path((here / "lat").read_text()).items():
-        first_pass = best_costs(paths)
+        first_pass = best_costs(paths, lmwt=2)
         assert set(best_costs(ours[key])) == set(sorted(first_pass, key=first_pass.get)[:3])
         for words, graph, acoustic, ids in ours[key]:
             same = [(g, a) for w, g, a, i in whole[key] if (w, i) == (words, ids)]
