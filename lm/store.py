@@ -14,6 +14,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 import safetensors
 import safetensors.numpy
+from isal.isal_zlib import crc32
 
 from lm.errors import InputError
 from lm.files import StrPath, replacing
@@ -84,7 +85,8 @@ def save(root: Stored, path: StrPath) -> None:
         scratch.touch()
         mode = scratch.stat().st_mode
         try:
-            safetensors.numpy.save_file(arrays, scratch, {"rescore": header})
+            metadata = {"rescore": header, "crc32": _checksum(header, arrays)}
+            safetensors.numpy.save_file(arrays, scratch, metadata)
         except safetensors.SafetensorError as error:
             raise OSError(f"{path}: cannot be written: {error}") from error
         scratch.chmod(mode)  # safetensors makes files that only their owner can read.
@@ -135,6 +137,8 @@ def _read(path: StrPath) -> object:
             f"{FORMAT_VERSION}. Upgrade rescore."
         )
     arrays = _map_arrays(path)
+    if metadata["crc32"] != _checksum(metadata["rescore"], arrays):
+        raise ValueError("its checksum is wrong")
     built: list[Stored] = []
 
     def decode(value: Any) -> Any:
@@ -158,6 +162,17 @@ def _read(path: StrPath) -> object:
         return value
 
     return decode(header["root"])
+
+
+def _checksum(header: str, arrays: dict[str, np.ndarray]) -> str:
+    """Notices damage that would only change the numbers. `validate` is what keeps kernels safe."""
+    crc = crc32(header.encode())
+    for name, array in sorted(arrays.items()):
+        crc = crc32(
+            array.reshape(-1).view(np.uint8),
+            crc32(f"{name}{array.dtype}{array.shape}".encode(), crc),
+        )
+    return f"{crc:08x}"
 
 
 def _map_arrays(path: StrPath) -> dict[str, np.ndarray]:

@@ -1,0 +1,116 @@
+"""Damaged files give a result or an `InputError`, and never anything else."""
+
+import json
+import random
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors
+import safetensors.numpy
+
+import rescore
+from lm import store
+from lm.arpa import read_arpa, write_arpa
+from lm.errors import InputError
+from lm.vocab import Vocabulary
+
+from support import EXAMPLE, random_sentences
+
+STORED = Path(__file__).parent / "data" / "format-1"
+TEXT = rescore.Corpus.of(random_sentences(0))
+PIECES = [
+    b"\n",
+    b" ",
+    b"\t",
+    b"-",
+    b"9",
+    b"\\",
+    b"=",
+    b"e",
+    b"inf",
+    b"<s>",
+    b"</s>",
+    b"\xff",
+    b"\0",
+]
+
+
+def mutate(data, rng):
+    at, length = rng.randrange(len(data)), rng.choice([0, 1, 1, 5, 40])
+    other = rng.randrange(len(data))
+    return data[:at] + rng.choice([b"", *PIECES, data[other : other + 30]]) + data[at + length :]
+
+
+def test_arpa_files(tmp_path):
+    write_arpa(rescore.train_model(TEXT, "kn", 3), tmp_path / "lm")
+    whole, rng, read = (tmp_path / "lm").read_bytes(), random.Random(0), 0
+    for _ in range(600):
+        (tmp_path / "lm").write_bytes(mutate(whole, rng))
+        with suppress(InputError):
+            model = read_arpa(tmp_path / "lm")
+            model.validate()
+            assert not np.isnan(model.sentence_costs(TEXT)).any()
+            read += 1
+    assert 10 < read < 500
+
+
+@pytest.mark.parametrize("reader", [rescore.Corpus.read, rescore.read_classes, Vocabulary.read])
+def test_text_files(tmp_path, reader):
+    whole, rng, read = (
+        "".join(f"{word}\t{i}\n" for i, word in enumerate("abcdefgé")),
+        random.Random(0),
+        0,
+    )
+    for _ in range(300):
+        (tmp_path / "file").write_bytes(mutate(mutate(whole.encode(), rng), rng))
+        with suppress(InputError):
+            read += len(reader(tmp_path / "file")) > 0
+    assert 10 < read < 300
+
+
+@pytest.fixture(scope="module")
+def lists():
+    return rescore.read_nbest(EXAMPLE / "test").take(np.arange(2))
+
+
+def test_any_damage_to_a_stored_file_is_noticed(tmp_path):
+    whole, rng = (STORED / "model-m").read_bytes(), random.Random(0)
+    expected = rescore.load_model(STORED / "model-m").sentence_costs(TEXT).tolist()
+    for _ in range(300):
+        damaged = bytearray(whole)
+        damaged[rng.randrange(rng.choice([2000, len(whole)]))] ^= 1 << rng.randrange(8)
+        (tmp_path / "model").write_bytes(damaged)
+        with suppress(InputError):
+            assert rescore.load_model(tmp_path / "model").sentence_costs(TEXT).tolist() == expected
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", ["model-m", "kn", "soft", "class-lm", "system/system.safetensors"])
+def test_arrays_that_do_not_fit_never_reach_a_kernel(tmp_path, name, lists):
+    """The checksum is made right again, so only `validate` stands in the way."""
+    arrays, rng, refused = safetensors.numpy.load_file(STORED / name), random.Random(0), 0
+    with safetensors.safe_open(STORED / name, "np") as file:
+        header = file.metadata()["rescore"]
+    assert json.loads(header)["version"] == 1
+    for i in range(150):
+        key = rng.choice([key for key in sorted(arrays) if arrays[key].size])
+        array = arrays[key].copy()
+        if rng.random() < 0.3:
+            array = array[: rng.randrange(len(array))]
+        else:
+            array.flat[rng.randrange(array.size)] = np.array(
+                rng.choice([-2, -1, 0, 99, 1 << 30])
+            ).astype(array.dtype)
+        changed = arrays | {key: array}
+        metadata = {"rescore": header, "crc32": store._checksum(header, changed)}
+        safetensors.numpy.save_file(changed, path := tmp_path / str(i), metadata)
+        try:
+            if "system" in name:
+                rescore.System.load(path).confidences(lists)
+            else:
+                rescore.load_model(path).sentence_costs(lists.hypotheses)
+        except InputError:
+            refused += 1
+    assert refused > 30
