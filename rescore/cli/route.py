@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from rescore.route.routing import Reading
     from rescore.source import ListSource
 
-CLASSIFIERS = ["linear", "ratio", "model-m-ratio", "boosting"]
+CLASSIFIERS = ["linear", "ratio", "model-m-ratio", "boosting", "encoder"]
+CLASSIFIERS += ["rnn", "lstm", "gru", "lstm-multiclass", "gru-multiclass"]
 
 _read = click.option(
     "--from",
@@ -57,6 +58,7 @@ def route() -> None:
     default=["linear", "ratio"],
     help="Repeat to combine several.",
 )
+@click.option("--neural", is_flag=True, help="Add a fine-tuned pretrained encoder. Needs torch.")
 @click.option(
     "--combination",
     type=click.Choice(["softmax", "binary", "average"]),
@@ -66,12 +68,21 @@ def route() -> None:
 @click.option("--fallback", default="fallback", help="The domain of what fits no other.")
 @click.option(
     "--reject",
-    default=0.5,
+    default=0.1,
     metavar="PERCENT",
     help="How many in-domain utterances may go to the fallback.",
 )
 @click.option("--order", default=4, help="Of the models behind likelihood ratios.")
 @click.option("--rounds", default=500, help="Of boosting, for each domain.")
+@click.option("--embedding", default=200, help="The size of a recurrent network's word vectors.")
+@click.option("--hidden", default=15, help="The units of a recurrent network.")
+@click.option("--convolution", default=0, help="Put a convolution over this many words before it.")
+@click.option(
+    "--encoder",
+    default="sentence-transformers/all-mpnet-base-v2",
+    help="The model to fine-tune: a name on the Hugging Face hub, or a folder.",
+)
+@click.option("--epochs", default=3, help="Of fine-tuning.")
 @click.option("--seed", default=0)
 @options.lists("dev")
 @options.jobs
@@ -80,6 +91,7 @@ def train(
     dev: ListSource,
     router: str,
     classifiers: tuple[str, ...],
+    neural: bool,
     combination: Any,
     fallback: str,
     reject: float,
@@ -99,6 +111,7 @@ def train(
         train,
         dev,
         classifiers,
+        neural=neural,
         combination=combination,
         fallback=fallback,
         reject=reject,

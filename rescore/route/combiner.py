@@ -13,8 +13,8 @@ from lm.store import Stored, require
 Combination: TypeAlias = Literal["softmax", "binary", "average"]
 
 # Precisions of the Gaussian priors: on what all domains share, and on one domain's departures.
-_SHARED, _OWN_BIAS = 0.1, 3.0
-_OWN_WEIGHT = {False: 100.0, True: 1.0}  # By whether the regressions are binary.
+_SHARED = 0.1
+_OWN = {False: (100.0, 20.0), True: (1.0, 3.0)}  # Weights and bias, by whether it is binary.
 
 
 class Combiner(Stored, ABC):
@@ -107,8 +107,8 @@ def _regression(scores: np.ndarray, domains: np.ndarray, binary: bool) -> Regres
     inputs = np.concatenate([standard, np.ones_like(standard[:1])], dtype=np.float64)
     targets = domains[:, None] == np.arange(size)
     # A row for each input, the constant last; a column for each domain, the shared part last.
-    precisions = np.full((count + 1, size + 1), _OWN_WEIGHT[binary])
-    precisions[-1], precisions[:, -1] = _OWN_BIAS, _SHARED
+    precisions = np.full((count + 1, size + 1), _SHARED)
+    precisions[:-1, :-1], precisions[-1, :-1] = _OWN[binary]
     prior = np.zeros_like(precisions)
     prior[:-1, -1] = 1 / count
 

@@ -1,4 +1,4 @@
 """Importing this lets files name every kind of the family "route". It imports nothing heavy."""
 
 import lm.load  # noqa: F401
-from rescore.route import boosting, column, linear, ratios, router  # noqa: F401
+from rescore.route import boosting, column, encoder, linear, ratios, recurrent, router  # noqa: F401

@@ -19,7 +19,7 @@ from rescore.route.classifier import Classifier, normalised, numbered
 from rescore.route.combiner import Combination, Combiner, fit_combiner
 
 FALLBACK = "fallback"
-REJECT = 0.5
+REJECT = 0.1
 _BATCH = 16_384  # Sentences.
 _NEURAL_DEPTH = 10  # Networks are too slow to read hundreds of hypotheses an utterance.
 
@@ -99,13 +99,12 @@ class Router(Stored, kind="route/router"):
         store.save(self, path)
 
     def route(self, text: Corpus | Sequence[str]) -> Routes:
-        """Route sentences. Those without ids are numbered from 1."""
+        """Route sentences, with their dialog states if a `Corpus` has any."""
         if isinstance(text, str):
             raise InputError("Expected a list of sentences, not one string.")
         corpus = text if isinstance(text, Corpus) else Corpus.of(text)
-        ids = corpus.ids or list(map(str, range(1, len(corpus) + 1)))
         scores = score(self.classifiers, corpus)
-        return self._decide(ids, scores, self._has_known_word(corpus), self.on_text)
+        return self._decide(names_of(corpus), scores, self._has_known_word(corpus), self.on_text)
 
     def route_lists(self, lists: NBest, depth: int | None = None) -> Routes:
         """Route N-best lists by all their hypotheses, or by the first `depth`."""
@@ -171,6 +170,11 @@ class Router(Stored, kind="route/router"):
         names = list(dict.fromkeys([*self.domains, self.fallback]))
         chosen = np.where(rejected, names.index(self.fallback), posteriors.argmax(axis=1))
         return Routes(ids, Labels(names, chosen.astype(np.int32)), posteriors, rejected)
+
+
+def names_of(corpus: Corpus) -> list[str]:
+    """The sentences' ids, or else their numbers from 1."""
+    return corpus.ids or list(map(str, range(1, len(corpus) + 1)))
 
 
 def check_fallback(fallback: str, reject: float) -> None:

@@ -15,10 +15,11 @@ from lm.errors import InputError
 from lm.files import StrPath
 from rescore.data import LabelTable, find_table, match_ids, read_corpus, text_lines
 from rescore.formats.foreign import detect
+from rescore.formats.kaldi_folders import table_folders
 from rescore.formats.kaldi_nbest import WORDS, write_tables
 from rescore.lists import NBest
 from rescore.route.report import RouteReport
-from rescore.route.router import Router, Routes
+from rescore.route.router import Router, Routes, names_of
 from rescore.source import Data, as_source
 
 log = logging.getLogger(__name__)
@@ -27,11 +28,14 @@ Reading: TypeAlias = Literal["text", "lists"]
 
 
 def readings(data: Data) -> list[Reading]:
-    """Which of the two `data` has. Whatever has no lists is taken for text."""
-    path = Path(as_source(data).path)
-    if not (find_table(path / "nbest", WORDS) or find_table(path, WORDS) or detect(path)):
-        return ["text"]
-    return ["text", "lists"] if find_table(path, "text") else ["lists"]
+    """Which of the two `data` has. A file is text unless its name, form or options say lists."""
+    source = as_source(data)
+    path = Path(source.path)
+    stated = source.format or source.words or source.ac_cost or source.lm_cost
+    if find_table(path, "text"):
+        return ["text", "lists"] if stated or table_folders(path) else ["text"]
+    is_lists = stated or path.is_dir() or path.name.startswith(WORDS) or detect(path)
+    return ["lists" if is_lists else "text"]
 
 
 def predict_domains(
@@ -57,7 +61,10 @@ def predict_domains(
     if (read or readings(source)[-1]) == "lists":
         routes = source.map(route_lists, lambda parts: Routes.concatenate(list(parts)))
     else:
-        routes = ready.route(read_corpus(source.path, ids))
+        corpus = read_corpus(source.path, ids)
+        if source.utt2state:
+            corpus = replace(corpus, states=LabelTable(source.utt2state).labels(names_of(corpus)))
+        routes = ready.route(corpus)
     if len(routes) > 1 and routes.rejected.mean() > 0.5:
         log.warning(
             "%s: %.0f%% of the utterances fit no domain. Are they in whole words, and in the "

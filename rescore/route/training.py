@@ -14,6 +14,7 @@ from rescore.route.classifier import Classifier, Examples, numbered
 from rescore.route.combiner import Combination
 from rescore.route.linear import train_linear
 from rescore.route.ratios import train_model_m_ratios, train_ngram_ratios
+from rescore.route.recurrent import Cell, Shape
 from rescore.route.router import FALLBACK, REJECT, Calibration, Router, check_fallback, score
 from rescore.route.routing import domain_table, readings
 from rescore.source import Data, as_source
@@ -21,6 +22,14 @@ from rescore.source import Data, as_source
 log = logging.getLogger(__name__)
 
 DEFAULT_CLASSIFIERS = "linear", "ratio"
+_LIMITS = {
+    "rounds": (1, 1_000_000),
+    "embedding": (1, 4096),
+    "hidden": (1, 4096),
+    "convolution": (0, 15),
+    "epochs": (1, 1000),
+    "seed": (0, 2**32 - 1),
+}
 
 
 @dataclass(frozen=True)
@@ -29,10 +38,34 @@ class Settings:
 
     order: int = 4  # Of the models behind likelihood ratios.
     rounds: int = 500  # Of boosting, for each domain.
+    embedding: int = 200  # This and the next two are of the recurrent networks.
+    hidden: int = 15
+    convolution: int = 0  # How many words a layer before the recurrent one spans; 0 for none.
+    encoder: str = "sentence-transformers/all-mpnet-base-v2"  # A name on the hub, or a folder.
+    epochs: int = 3  # Of fine-tuning the encoder.
     seed: int = 0
 
     def __post_init__(self) -> None:
         check_order(self.order)
+        for name, (low, high) in _LIMITS.items():
+            if not low <= (value := getattr(self, name)) <= high:
+                raise InputError(f"{name} must be from {low} to {high:,}, not {value}.")
+
+
+def _recurrent(cell: Cell, binary: bool) -> Callable[[Examples, Settings], Classifier]:
+    def train(examples: Examples, s: Settings) -> Classifier:
+        from rescore.route.newbob import train_recurrent
+
+        shape = Shape(cell, binary, s.embedding, s.hidden, s.convolution)
+        return train_recurrent(examples, shape, s.seed)
+
+    return train
+
+
+def _encoder(examples: Examples, s: Settings) -> Classifier:
+    from rescore.route.finetuning import train_encoder
+
+    return train_encoder(examples, s.encoder, s.epochs, s.seed)
 
 
 TRAINERS: dict[str, Callable[[Examples, Settings], Classifier]] = {
@@ -40,6 +73,12 @@ TRAINERS: dict[str, Callable[[Examples, Settings], Classifier]] = {
     "ratio": lambda examples, s: train_ngram_ratios(examples, s.order),
     "model-m-ratio": lambda examples, s: train_model_m_ratios(examples, s.order),
     "boosting": lambda examples, s: train_boosting(examples, s.rounds),
+    "rnn": _recurrent("rnn", binary=True),
+    "lstm": _recurrent("lstm", binary=True),
+    "gru": _recurrent("gru", binary=True),
+    "lstm-multiclass": _recurrent("lstm", binary=False),
+    "gru-multiclass": _recurrent("gru", binary=False),
+    "encoder": _encoder,
 }
 
 
@@ -48,19 +87,23 @@ def train_router(
     dev: Data,
     classifiers: Sequence[str] = DEFAULT_CLASSIFIERS,
     *,
+    neural: bool = False,
     combination: Combination = "softmax",
     fallback: str = FALLBACK,
     reject: float = REJECT,
     settings: Settings | None = None,
 ) -> Router:
-    """Train on one data directory and calibrate on another, with its lists if it has any."""
+    """Train on one data directory and calibrate on another, with its lists if it has any.
+
+    `neural` adds the encoder to the `classifiers`.
+    """
     check_fallback(fallback, reject)
     examples, source = Examples.of(*read_labelled(train)), as_source(dev)
     text, domains = read_labelled(source.path)
     check_held_out(examples, text, domains)
     lists = source.read() if "lists" in readings(source) else None
     of_lists = lists and domain_table(source.path).labels(lists.utterances)
-    trained = train_classifiers(examples, classifiers, settings)
+    trained = train_classifiers(examples, [*["encoder"] * neural, *classifiers], settings)
     router = calibrate(examples, trained, text, domains, combination)
     if lists and of_lists:
         router = router.fitted_to(lists, of_lists)
@@ -105,6 +148,12 @@ def check_held_out(examples: Examples, text: Corpus, domains: Labels) -> None:
         )
     if strangers:
         log.warning("Not in the training data, so not calibrated on: %s.", ", ".join(strangers))
+    if len(set(text.ids or ()) & set(examples.corpus.ids or ())) > len(text) / 2:
+        log.warning(
+            "%s: most of its ids are in the training data. If so are its sentences, posteriors "
+            "will be too sure, and too much will go to the fallback.",
+            text.source,
+        )
     counts = examples.targets.sum(axis=0)
     if counts.min() < 5:
         name = examples.domains.names[counts.argmin()]
