@@ -102,6 +102,8 @@ def _grow(model: LanguageModel, order: int, phrases: Ragged, guesses: int) -> li
     for n in range(1, order + 1):
         if tree:
             grams, ends = extend(phrases, ends, _guess(tree, guesses) if guesses else None)
+            if not len(grams):
+                break
         probs = np.exp(-price(model, tree, grams.contexts, grams.words)).clip(NEVER)
         if n == 1:
             probs[BOS] = NEVER
@@ -120,7 +122,7 @@ def _guess(tree: list[Priced], count: int) -> Grams:
     top = tree[-1]
     dearest = 256  # Above any cost, so that one sorted array holds each context's words in turn.
     keys = dearest * top.contexts.astype(np.float64) - np.log(top.probs.clip(max=1))
-    ranked = np.argsort(keys).astype(np.int32)[: len(top) - (len(tree) == 1)]  # Less <s>.
+    ranked = np.argsort(keys).astype(np.int32)
     keys = keys[ranked]
     histories = np.flatnonzero(top.words != EOS).astype(np.int32)
     suffixes = top.suffixes[histories]

@@ -26,7 +26,7 @@ from rescore.lists import AC_COST, LM_COST, NBest
 
 _LOG10, _BYTELOG = -math.log(10), -1024 / 10000.5  # From SRILM's scores to costs.
 
-_NUMBER = r"[-+]?(?:\d+(?:\.\d*)?(?:e[-+]?\d+)?|inf)"
+_NUMBER = r"[-+]?(?:\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|inf|nan)"
 # What gives each format away, near the start of a file.
 _SIGNS = re.compile(
     rf"""\s*(?:
@@ -244,7 +244,7 @@ def _keyed(path: Path) -> dict[str, tuple[str, str]]:
 
 def _stem(file: StrPath) -> str:
     """The id of the utterance that a file is named after."""
-    name = re.sub(r"(\.(nbest|score|txt|jsonl?|wav|flac|mp3))?(\.gz)?$", "", Path(file).name)
+    name = re.sub(r"(?i)(\.(nbest|score|txt|jsonl?|wav|flac|mp3))?(\.gz)?$", "", Path(file).name)
     return "_".join(split_words(name))
 
 

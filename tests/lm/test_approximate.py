@@ -89,6 +89,12 @@ def test_members_with_other_vocabularies_bring_their_ngrams():
     ]
 
 
+def test_sentences_shorter_than_the_order():
+    text = Corpus.of(["a", "b", "g"])
+    for model in train_kneser_ney(text, 6), train_model_m(text, CLASSES, 6):
+        assert_normalised(approximate(model, 6, size=11))
+
+
 def test_a_size_below_the_vocabulary_is_refused():
     with pytest.raises(InputError, match="at least the model's 10 words"):
         approximate(MODELS["kn"](), size=9)
