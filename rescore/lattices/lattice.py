@@ -11,6 +11,7 @@ from lm.ragged import Ragged, offsets_of
 
 FINAL = -1  # The target of an arc that stands for a final weight.
 NO_START = -1
+MAX_DEPTH = 200_000  # Arcs on one path.
 LMWT = 10  # What acoustic costs are divided by, unless the user says otherwise.
 
 # `label` is a word id, or 0 for none. `alignment` is a row of `Lattices.alignments`.
@@ -55,6 +56,9 @@ class Lattices:
         if (depths < 0).any():
             problem = "has a cycle. Only acyclic lattices, as decoders write, can be used."
             raise self.error(self.owners[depths.argmin()], problem)
+        if depths.max(initial=0) > MAX_DEPTH:
+            problem = f"has a path of over {MAX_DEPTH:,} arcs. Decode shorter segments."
+            raise self.error(self.owners[depths.argmax()], problem)
         return group(depths, depths.max(initial=0) + 1)
 
     def error(self, lattice: int | np.integer, message: str) -> InputError:

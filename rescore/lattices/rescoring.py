@@ -64,7 +64,7 @@ def rescore_lattices(
     symbols = Symbols.read(words)
     old = _old_term(old_lm, symbols, backoff) if old_lm else None
     rescorer = _Rescorer(_as_system(system, swap=bool(old)), symbols, old)
-    states = LabelTable(utt2state) if utt2state else None
+    states = LabelTable(utt2state) if utt2state else LabelTable.find(lattices, "utt2state")
     terms = None if nbest else rescorer.terms
     if max_arcs is None:  # Back-off models forget enough to stay small.
         max_arcs = 0 if all(isinstance(t.automaton, Grammar) for t in terms or ()) else MAX_ARCS

@@ -64,6 +64,11 @@ def test_a_lattice_without_a_path_keeps_its_utterance(here):
         ("u \n0 1 2\n1 0 3\n1\n\n", "'u' has a cycle"),
         ("u \n0 1 77\n1\n\n", "word id 77, which words.txt lacks"),
         ("u \n0\n\nu \n0\n\n", "two lattices for 'u'"),
+        pytest.param(
+            "u \n" + "".join(f"{i} {i + 1} 2\n" for i in range(200_001)) + "\n",
+            "over 200,000 arcs",
+            id="long",
+        ),
         ("", "has no lattices"),
     ],
 )

@@ -181,6 +181,17 @@ def test_swapping_arpa_files_on_atis_gives_kaldis_costs(here):
     assert np.abs(totals[0] - totals[1]).max() < 1e-3
 
 
+@pytest.mark.parametrize("lattices", ["u \n\n", "u \n0 1 2\n\n", "u \n\nv \n0\n\nw \n0 1 0\n1\n\n"])
+@pytest.mark.parametrize("nbest", [False, True])
+def test_lattices_with_no_words_or_no_path(here, lattices, nbest):
+    write_arpa(model("kn2"), "old.arpa")
+    write(here, lat=lattices)
+    ours = rescored(here, model("soft"), old_lm="old.arpa", backoff="epsilon", nbest=nbest)
+    assert {k: len(x) for k, x in ours.items()} == {
+        k: len(x) for k, x in every_path(lattices).items()
+    }
+
+
 def test_refusals_leave_the_old_output(here):
     write_arpa(model("kn2"), "lm.arpa")
     write(here, out="whole", cut=(here / "lat").read_text() + "last \n0 1 2\n", **{"G.carpa": "?"})
