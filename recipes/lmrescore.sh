@@ -13,6 +13,7 @@ weight=             # The new model's share against the old LM. [a model: 1; a s
 old_lm=             # The first pass's G.fst or ARPA file. [<old-lang-dir>/G.fst]
 use_phi=false       # Back off exactly in G.fst, not by epsilon arcs.
 N=0                 # Rescore only this many paths; 0 takes the whole lattice.
+inv_acwt=           # What acoustic costs are divided by, to rank those paths. [10]
 skip_scoring=false
 scoring_opts=
 . "$(dirname "$0")/common.sh"
@@ -29,6 +30,7 @@ each_output "$in/lat.JOB.gz" "$jobs" require
 flags=(--words "$lang/words.txt" --jobs 1)
 [ ! -f "$data/utt2state" ] || flags+=(--utt2state "$data/utt2state")
 [ "$N" = 0 ] || flags+=(--nbest --n "$N")
+[ -z "$inv_acwt" ] || flags+=(--lmwt "$inv_acwt")
 [[ $system == */system.safetensors ]] || weight=${weight:-1}
 if [ -n "$weight$old_lm" ]; then
   find_old_lm "$lang"

@@ -10,10 +10,10 @@ cmd=run.pl          # Or queue.pl or slurm.pl, with their options.
 nj=0                # Jobs; 0 keeps the archives of the input as they are.
 stage=0
 N=300               # Paths to keep.
+inv_acwt=           # What acoustic costs are divided by, to rank them. [10]
 old_lm=             # The first pass's G.fst or ARPA file. [<old-lang-dir>/G.fst]
 use_phi=false       # Back off exactly in G.fst, not by epsilon arcs.
-keep_ali=true       # This and the next are taken for Kaldi's sake: alignments are always kept,
-inv_acwt=           # and the paths are always chosen at LMWT 10.
+keep_ali=true       # Taken for Kaldi's sake: alignments are always kept.
 skip_scoring=false
 scoring_opts=
 . "$(dirname "$0")/common.sh"
@@ -21,7 +21,6 @@ scoring_opts=
 [ $# = 6 ] || usage
 [ "$N" -gt 0 ] || die "--N must be 1 or more."
 : "$keep_ali"
-[ "${inv_acwt:-10}" = 10 ] || echo "$0: the paths are chosen at LMWT 10, not $inv_acwt." >&2
 exec "$recipes/lmrescore.sh" --cmd "$cmd" --nj "$nj" --stage "$stage" --N "$N" \
-  --old-lm "$old_lm" --use-phi "$use_phi" --weight "${1/#tuned/}" \
+  --inv-acwt "$inv_acwt" --old-lm "$old_lm" --use-phi "$use_phi" --weight "${1/#tuned/}" \
   --skip-scoring "$skip_scoring" --scoring-opts "$scoring_opts" "${@:2}"

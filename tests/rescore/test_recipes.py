@@ -145,12 +145,12 @@ def test_nbest_rescoring_in_other_jobs_with_scoring(recipe):
     shutil.copy(recipe / "new.arpa", recipe / "a $model; with JOB.arpa")
     write(recipe, conf="N=20\nnj=5\n")
     out, commands = stage(
-        "lmrescore_nbest.sh --nj 2 --config conf --old_lm old.arpa --cmd",
+        "lmrescore_nbest.sh --nj 2 --inv-acwt 12 --config conf --old_lm old.arpa --cmd",
         "runner --mem 1G",
         "--scoring-opts=--min-lmwt 9 --max-lmwt 10",
         *("1", "lang", "a $model; with JOB.arpa", "data", "in", "out"),
     )
-    assert all("20" in command for command in commands if command[0] == "lattice")
+    assert sum("--n 20 --lmwt 12" in " ".join(command) for command in commands) == 2
     assert "--mem 1G JOB=1:2 out/log/rescore_lattices.JOB.log" in (recipe / "calls").read_text()
     assert (recipe / "out" / "num_jobs").read_text() == "2\n"
     assert best(recipe, "out") == best(recipe, swapped(recipe))
