@@ -10,11 +10,11 @@ from .api import write_classes as write_classes
 from .classes import make_classes as make_classes
 from .classes import summarise_classes as summarise_classes
 from .classes import train_tagger as train_tagger
+from .convert import convert_lists as convert_lists
 from .data import read_corpus as read_corpus
 from .demonstration import demo as demo
 from .export import export_arpa as export_arpa
 from .export import prune_model as prune_model
-from .export_fst import export_fst as export_fst
 from .fitting.fit import fit as fit
 from .fitting.parts import Neural as Neural
 from .lattices.extraction import best_paths as best_paths
@@ -23,6 +23,7 @@ from .lattices.rescoring import rescore_lattices as rescore_lattices
 from .lists import NBest as NBest
 from .mixing import mix as mix
 from .models import describe as describe
+from .openfst import export_fst as export_fst
 from .rescoring import rerank_nbest as rerank_nbest
 from .rescoring import rescore_nbest as rescore_nbest
 from .route.router import Router as Router

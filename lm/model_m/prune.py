@@ -13,7 +13,14 @@ from lm.jobs import parallel
 from lm.model_m.model import ModelM
 from lm.model_m.objective import Likelihood
 from lm.model_m.templates import ContextReader
-from lm.model_m.train import TOLERANCE, Regulariser, _class_batches, _factor, _Solution, _solve
+from lm.model_m.train import (
+    TOLERANCE,
+    Regulariser,
+    Solution,
+    class_batches,
+    join_solutions,
+    solve_factor,
+)
 from lm.vocab import BOS
 
 log = logging.getLogger(__name__)
@@ -45,7 +52,7 @@ def prune_model_m(
         (model.class_factor, [np.flatnonzero(arcs.words != BOS)], classes, choices),
         (
             model.word_factor,
-            _class_batches(arcs, symbols),
+            class_batches(arcs, symbols),
             symbols.places[arcs.words],
             symbols.class_sizes[classes],
         ),
@@ -63,17 +70,17 @@ def prune_model_m(
             problems.append((reader, likelihood, TOLERANCE * counts[batch].sum()))
     threshold = np.partition(np.concatenate([*losses, np.zeros(size + 1)]), -size - 1)[-size - 1]
 
-    def refit(i: int) -> _Solution:
+    def refit(i: int) -> Solution:
         reader, likelihood, least_gain = problems[i]
         observed = likelihood.observed * (losses[i] > threshold)  # Unseen features stay at 0.
         kept = replace(likelihood, observed=observed)
-        return _solve(kept, reader, regulariser or Regulariser(), least_gain)
+        return solve_factor(kept, reader, regulariser or Regulariser(), least_gain)
 
     parts = list(parallel(refit, list(range(len(problems)))))
     return replace(
         model,
-        class_factor=_factor(problems[0][0], parts[:1]),
-        word_factor=_factor(reader, parts[1:]),
+        class_factor=join_solutions(problems[0][0], parts[:1]),
+        word_factor=join_solutions(reader, parts[1:]),
         events=events,
         train_cost=sum(part.cost for part in parts) / events,
         weight_sum=float(sum(np.abs(part.weights).sum() for part in parts)) / events,

@@ -38,7 +38,7 @@ class Regulariser:
 
 
 @dataclass(frozen=True)
-class _Solution:
+class Solution:
     keys: np.ndarray
     sizes: np.ndarray
     features: Ragged
@@ -74,7 +74,7 @@ def train_model_m(
     arcs, paths = expand(sentences, max(reader.memory for reader in readers), states)
     counts = np.bincount(paths.values).astype(np.float64)
 
-    def solve(task: tuple[ContextReader, np.ndarray]) -> _Solution:
+    def solve(task: tuple[ContextReader, np.ndarray]) -> Solution:
         reader, chosen = task
         words = arcs.words[chosen]
         if reader is class_reader:
@@ -86,17 +86,19 @@ def train_model_m(
         likelihood = Likelihood.of(
             symbols.context_keys(reader, arcs, chosen), outcomes, sizes, events
         )
-        return _solve(likelihood, reader, regulariser or Regulariser(), tolerance * events.sum())
+        return solve_factor(
+            likelihood, reader, regulariser or Regulariser(), tolerance * events.sum()
+        )
 
     tasks = [(class_reader, np.flatnonzero(arcs.words != BOS))]
-    tasks += [(word_reader, batch) for batch in _class_batches(arcs, symbols)]
+    tasks += [(word_reader, batch) for batch in class_batches(arcs, symbols)]
     parts = list(parallel(solve, tasks))
     events = len(sentences.values) + len(sentences)
     return ModelM(
         vocab,
         symbols,
-        _factor(class_reader, parts[:1]),
-        _factor(word_reader, parts[1:]),
+        join_solutions(class_reader, parts[:1]),
+        join_solutions(word_reader, parts[1:]),
         events,
         train_cost=sum(part.cost for part in parts) / events,
         weight_sum=float(sum(np.abs(part.weights).sum(dtype=float) for part in parts)) / events,
@@ -123,7 +125,7 @@ def _readers(templates: Templates, views: str) -> tuple[ContextReader, ContextRe
     return ContextReader(["", *templates.class_factor], views), ContextReader(word_factor, views)
 
 
-def _class_batches(arcs: Arcs, symbols: Symbols) -> list[np.ndarray]:
+def class_batches(arcs: Arcs, symbols: Symbols) -> list[np.ndarray]:
     """The arcs that leave a choice of word, in batches of whole classes, the largest first."""
     classes = symbols.classes[arcs.words]
     chosen = np.flatnonzero(symbols.class_sizes[classes] > 1)
@@ -134,9 +136,9 @@ def _class_batches(arcs: Arcs, symbols: Symbols) -> list[np.ndarray]:
     return sorted((piece for piece in pieces if len(piece)), key=len, reverse=True)
 
 
-def _solve(
+def solve_factor(
     likelihood: Likelihood, reader: ContextReader, regulariser: Regulariser, tolerance: float
-) -> _Solution:
+) -> Solution:
     penalties = [regulariser.by_template.get(t, regulariser) for t in reader.templates]
     template = np.repeat(reader.columns[likelihood.columns], likelihood.features.lengths)
     l1 = np.array([penalty.l1 for penalty in penalties], np.float32)[template]
@@ -148,10 +150,10 @@ def _solve(
 
     weights, objective = owlqn.minimise(smooth, l1, tolerance)
     contexts = likelihood.keys, likelihood.sizes, likelihood.features
-    return _Solution(*contexts, weights, likelihood.cost(weights), objective)
+    return Solution(*contexts, weights, likelihood.cost(weights), objective)
 
 
-def _factor(reader: ContextReader, parts: Sequence[_Solution]) -> Factor:
+def join_solutions(reader: ContextReader, parts: Sequence[Solution]) -> Factor:
     nothing = np.zeros(0, np.int64)
     return Factor.from_weights(
         list(reader.templates),

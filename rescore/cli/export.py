@@ -34,8 +34,8 @@ def export(
       rescore export exp/model --arpa lm.arpa.gz --size 2000000
     """
     from rescore.export import export_arpa
-    from rescore.export_fst import export_fst
     from rescore.models import as_model
+    from rescore.openfst import export_fst
 
     if not (arpa or fst):
         raise click.UsageError("Say what to write: --arpa FILE, --fst FILE or both.")

@@ -13,7 +13,7 @@ from lm.mixture import Mixture
 from lm.model_m import train_model_m
 from lm.soft import train_soft
 from rescore.export import export_arpa
-from rescore.export_fst import export_fst
+from rescore.openfst import export_fst
 
 from support import EXAMPLE, needs, random_sentences, refusal, run, write
 
