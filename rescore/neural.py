@@ -1,6 +1,5 @@
 """The neural columns of `fit --neural`. Importing this module needs torch."""
 
-import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from operator import call
@@ -21,8 +20,6 @@ from rescore.dev import Dev
 from rescore.lists import NBest
 from rescore.risk import tune_weights
 from rescore.system import System, weigh
-
-log = logging.getLogger(__name__)
 
 DEFAULT_CAUSAL_LM = "HuggingFaceTB/SmolLM2-135M"
 _COPIES = 8  # Of the text, with other entities in it.
@@ -84,7 +81,6 @@ def neural_columns(
     """
     # First, so that a wrong name is found before any training.
     pretrained = CausalLm.from_pretrained(causal_lm) if causal_lm else None
-    log.info("Training the neural models, which takes a few minutes.")
     classes = Scheme(corpus, entities).hard(vocab)
     copies = [entities.substitute(corpus, seed + i) for i in range(_COPIES)] if entities else []
 
