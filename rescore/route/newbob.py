@@ -15,8 +15,8 @@ from rescore.route.networks import Networks
 from rescore.route.recurrent import Recurrent, Shape
 
 _RATES = {"rnn": 1.0, "lstm": 0.05, "gru": 0.05}  # The paper's, for each sentence.
-# Every word of a batch pulls on the RNN's matrices at once, which at the full rate diverges.
-_RNN_DAMPING = 5e-4
+# Every word of a batch pulls on these wide matrices at once, so the full rate is too much for them.
+_RNN_DAMPING, _CONVOLUTION_DAMPING = 5e-4, 0.03
 _BATCH = 32
 _MAX_EPOCHS = 40
 _MAX_WEIGHTS = 1e9
@@ -51,15 +51,16 @@ class _Learners(Networks):
         return self._read
 
     def step(self, sentences: Ragged, labels: np.ndarray, rates: torch.Tensor) -> None:
-        dense = [weights.requires_grad_() for name, weights in self.weights.items() if name != "v"]
+        dense = {name: w.requires_grad_() for name, w in self.weights.items() if name != "v"}
         chosen = torch.tensor(labels[..., None], dtype=torch.long, device=device())
         gains = self.log_probabilities(sentences, shared=False).gather(2, chosen).sum((1, 2))
-        of_words, *slopes = torch.autograd.grad(rates @ gains, [self._read, *dense])
+        of_words, *slopes = torch.autograd.grad(rates @ gains, [self._read, *dense.values()])
         with torch.no_grad():
             table = self.weights["v"].flatten(0, 1)
             table.index_add_(0, self._rows.flatten(), of_words.flatten(0, 2))
-            for weights, slope in zip(dense, slopes, strict=True):
-                weights.add_(slope, alpha=_RNN_DAMPING if self.shape.cell == "rnn" else 1)
+            for (name, weights), slope in zip(dense.items(), slopes, strict=True):
+                damping = _CONVOLUTION_DAMPING if name.endswith("conv") else 1
+                weights.add_(slope, alpha=_RNN_DAMPING if self.shape.cell == "rnn" else damping)
 
 
 def train_recurrent(examples: Examples, shape: Shape, seed: int = 0) -> Recurrent:
