@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from lm.automaton import with_markers
-from lm.backoff import BackoffModel
-from lm.backoff_fit import NEVER, Priced, levels, prune
+from lm.backoff import NEVER, BackoffModel
+from lm.backoff_fit import Priced, levels, prune
 from lm.backoff_sample import correct
 from lm.corpus import Corpus
 from lm.errors import InputError
@@ -68,10 +68,8 @@ def is_backoff(model: LanguageModel) -> bool:
 
 def own_phrases(model: LanguageModel, order: int) -> Ragged:
     """The n-grams that the model treats specially, where it can tell."""
-    parts = [Ragged.from_rows([])]
-    for ngrams in _own_ngrams(model, order):
-        parts.append(Ragged(ngrams.ravel(), ngrams.shape[1] * np.arange(len(ngrams) + 1)))
-    return Ragged.concatenate(parts)
+    parts = map(Ragged.from_matrix, _own_ngrams(model, order))
+    return Ragged.concatenate([Ragged.from_rows([]), *parts])
 
 
 def _own_ngrams(model: LanguageModel, order: int) -> Iterator[np.ndarray]:

@@ -14,6 +14,8 @@ from lm.ragged import offsets_of
 from lm.store import require, within
 from lm.vocab import BOS, Vocabulary
 
+NEVER = 1e-99  # ARPA's customary probability for <s>.
+
 
 def ngram_keys(first_words: np.ndarray, suffixes: np.ndarray) -> np.ndarray:
     """An n-gram's key is its first word and the id of its suffix, the (n-1)-gram after that."""

@@ -10,12 +10,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from lm.backoff import Level
+from lm.backoff import NEVER, Level
 from lm.jobs import progress
 from lm.ngram_tree import Grams
 from lm.vocab import BOS, EOS
 
-NEVER = 1e-99  # ARPA's customary probability for <s>.
 _CRUMB = 1e-6  # Less probability than this is rounding error.
 _STEPS, _REFITS = 4, 3
 

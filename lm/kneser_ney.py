@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lm.automaton import with_markers
-from lm.backoff import BackoffModel, Level, ngram_keys
+from lm.backoff import NEVER, BackoffModel, Level, ngram_keys
 from lm.corpus import Corpus
 from lm.index import ABSENT, intern
 from lm.jobs import progress
@@ -16,7 +16,6 @@ from lm.vocab import BOS, Vocabulary
 log = logging.getLogger(__name__)
 
 _FALLBACK_DISCOUNTS = np.array([0, 0.5, 1, 1.5])
-_NEVER = 99 * np.log(10)  # ARPA's customary cost for <s>.
 
 
 @dataclass(frozen=True)
@@ -53,16 +52,15 @@ def train_kneser_ney(
         totals = np.bincount(ngrams.contexts, counts, len(lower))
         freed = np.bincount(ngrams.contexts, discount, len(lower))
         backoffs = np.divide(freed, totals, out=np.ones(len(lower)), where=totals > 0)
-        probs = (counts - discount + freed[ngrams.contexts] * lower[ngrams.suffixes]) / totals[
-            ngrams.contexts
-        ]
+        shares = counts - discount + freed[ngrams.contexts] * lower[ngrams.suffixes]
+        probs = shares / totals[ngrams.contexts]
         if levels:
             levels[-1].backoffs[:] = -np.log(backoffs)
         levels.append(
             Level(ngrams.first_words, ngrams.suffixes, -np.log(probs), np.zeros(len(probs)))
         )
         lower = probs
-    levels[0].costs[BOS] = _NEVER
+    levels[0].costs[BOS] = -np.log(NEVER)
     if too_few and not quiet:
         log.warning(
             "Too little text to estimate discounts at orders %s: using 0.5, 1, 1.5.", too_few

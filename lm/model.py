@@ -57,16 +57,20 @@ class LanguageModel(Stored, ABC):
         """Whether costs depend on the dialog state."""
         return False
 
+    @property
+    def sums_paths(self) -> bool:
+        """Whether a sentence's probability is a sum over several paths of `automaton`."""
+        return False
+
     def automaton(self) -> tuple["LanguageModel", Ragged] | None:
         """A finite-state model of tokens, and the tokens that each of our words can be.
 
-        A sentence costs what its cheapest sequence of tokens does. Soft classes give a word
-        several; None means that the model is not finite-state.
+        Soft classes give a word several. Unless `sums_paths`, a sentence costs what its cheapest
+        sequence of tokens does. None means that the model is not finite-state.
         """
         if self.memory is None:
             return None
-        words = np.arange(len(self.vocab) + 1)
-        return self, Ragged(words[:-1].astype(np.int32), words)
+        return self, Ragged.from_matrix(np.arange(len(self.vocab), dtype=np.int32)[:, None])
 
     @abstractmethod
     def arc_costs(self, arcs: Arcs) -> np.ndarray:

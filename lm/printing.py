@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lm.kernel import kernel
-from lm.ragged import Ragged, offsets_of
+from lm.ragged import Ragged
 
 
 def strings(texts: Sequence[str]) -> Ragged:
@@ -47,8 +47,7 @@ def paste(columns: Sequence[Ragged], separator: str = " ") -> Ragged:
 
 def lines(columns: Sequence[Ragged], separator: str = " ") -> bytes:
     """The columns as lines of text."""
-    size = len(columns[0])
-    ends = Ragged(np.full(size, ord("\n"), np.uint8), offsets_of(np.ones(size, np.int64)))
+    ends = Ragged.from_matrix(np.full((len(columns[0]), 1), ord("\n"), np.uint8))
     return paste([paste(columns, separator), ends], "").values.tobytes()
 
 

@@ -29,6 +29,15 @@ class Ragged(Stored, kind="ragged"):
         return cls.from_lengths(values, [len(row) for row in rows])
 
     @classmethod
+    def from_matrix(cls, matrix: np.ndarray) -> Self:
+        return cls(matrix.ravel(), matrix.shape[1] * np.arange(len(matrix) + 1))
+
+    @classmethod
+    def positions(cls, offsets: np.ndarray) -> Self:
+        """Rows that count up from one offset to the next."""
+        return cls(np.arange(offsets[-1]), offsets)
+
+    @classmethod
     def concatenate(cls, parts: Iterable["Ragged"]) -> Self:
         values, lengths = zip(*((part.values, part.lengths) for part in parts), strict=True)
         return cls.from_lengths(np.concatenate(values), np.concatenate(lengths))
@@ -63,6 +72,10 @@ class Ragged(Stored, kind="ragged"):
     def take(self, rows: np.ndarray) -> "Ragged":
         starts = self.offsets[rows]
         return Ragged.from_spans(self.values, starts, self.offsets[rows + 1] - starts)
+
+    def joined(self, bounds: np.ndarray) -> "Ragged":
+        """Rows `bounds[i]` to `bounds[i + 1]` as one row. The bounds must span all rows."""
+        return Ragged(self.values, self.offsets[bounds])
 
     def filter(self, keep: np.ndarray) -> "Ragged":
         """Only the values where `keep` is true, in the same rows."""

@@ -6,7 +6,8 @@ import numpy as np
 
 from lm.automaton import Arcs
 from lm.model_m.factor import Factor
-from lm.model_m.model import ModelM, Symbols
+from lm.model_m.model import ModelM
+from lm.model_m.symbols import Symbols
 from lm.model_m.templates import ContextReader
 from lm.ragged import Ragged, offsets_of
 from lm.vocab import BOS
@@ -58,6 +59,6 @@ def _weights(
         found = Ragged.from_spans(rows, starts, np.maximum(stops - starts, 0))
         oldest = word_of[factor.contexts.keys[found.values] - lowest[found.rows]]
         known = np.column_stack([oldest, known[found.rows]])
-        weights = Ragged(np.arange(len(factor.gains)), factor.outcomes.offsets).take(found.values)
+        weights = Ragged.positions(factor.outcomes.offsets).take(found.values)
         weights = weights.filter(factor.gains[weights.values] != 1)
         yield known[weights.rows], factor.outcomes.values[weights.values]

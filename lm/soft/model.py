@@ -31,6 +31,10 @@ class SoftModel(LanguageModel, kind="soft"):
     def reads_states(self) -> bool:
         return self.token_model.reads_states
 
+    @property
+    def sums_paths(self) -> bool:
+        return not self.viterbi and len(self.tokens.values) > len(self.tokens)
+
     def automaton(self) -> tuple[LanguageModel, Ragged]:
         return self.token_model, self.tokens
 

@@ -111,10 +111,8 @@ class _States:
         if self._count > len(self.forward):
             self.rows = np.resize(self.rows, (2 * self._count, rows.shape[1]))
             self.forward = np.resize(self.forward, 2 * self._count)
-        self.rows[start : self._count], self.forward[start : self._count] = (
-            rows.take(firsts, 0),
-            forward,
-        )
+        self.rows[start : self._count] = rows.take(firsts, 0)
+        self.forward[start : self._count] = forward
         self.owners.append(owners)
         runs = np.flatnonzero(places != np.append(-1, places[:-1]))
         self.spans[places[runs], 0] = start + runs

@@ -52,7 +52,7 @@ class Paths:
 
     def alignments(self) -> Ragged:
         pieces = self.lattices.alignments.take(self.lattices.arcs["alignment"][self.arcs.values])
-        return Ragged(pieces.values, pieces.offsets[self.arcs.offsets])
+        return pieces.joined(self.arcs.offsets)
 
     def lists(self, symbols: Symbols) -> NBest:
         arcs = self.lattices.arcs

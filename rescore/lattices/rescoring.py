@@ -4,39 +4,32 @@ import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 import numpy as np
 
 from lm.automaton import NO_WORD
-from lm.backoff import BackoffModel
 from lm.errors import InputError
 from lm.files import StrPath
 from lm.load import load_model
 from lm.model import LanguageModel
 from lm.ragged import Ragged
-from lm.vocab import EOS, is_unknown
 from rescore.columns import Column, ModelCost, PerWord, TableCost
 from rescore.data import LabelTable
-from rescore.formats.kaldi_fst import is_fst, read_fst
 from rescore.formats.kaldi_io import open_archive
 from rescore.formats.kaldi_lattice import encode_lattices
 from rescore.formats.kaldi_symbols import Symbols
-from rescore.lattices.automata import Histories
 from rescore.lattices.compose import Term, compose
-from rescore.lattices.grammar import END, Grammar
+from rescore.lattices.grammar import Grammar
 from rescore.lattices.lattice import FINAL, LMWT, Lattices
 from rescore.lattices.paths import Paths
 from rescore.lattices.source import map_lattices
+from rescore.lattices.terms import Backoff, model_term, old_lm_term
 from rescore.lists import AC_COST, LM_COST, RECOGNISER_COSTS
 from rescore.system import SYSTEM_FILE, System
 
 log = logging.getLogger(__name__)
 
-Backoff: TypeAlias = Literal["epsilon", "exact"]
-
 MAX_ARCS = 20_000
-_MAX_MEMORY = 6  # With longer histories, a composed lattice is little but a tree of its paths.
 _MARGIN = 0.01  # The lead that keeps a choice safe from rounding to float32.
 
 
@@ -62,7 +55,7 @@ def rescore_lattices(
     if backoff and not old_lm:
         raise InputError("--backoff says how to take the old LM out. Give --old-lm too.")
     symbols = Symbols.read(words)
-    old = _old_term(old_lm, symbols, backoff) if old_lm else None
+    old = old_lm_term(old_lm, symbols, backoff) if old_lm else None
     rescorer = _Rescorer(_as_system(system, swap=bool(old)), symbols, old)
     states = LabelTable(utt2state) if utt2state else LabelTable.find(lattices, "utt2state")
     terms = None if nbest else rescorer.terms
@@ -128,8 +121,10 @@ class _Rescorer:
             return None
         terms = []
         for weight, column in self.columns:
-            if isinstance(column, ModelCost) and (t := _term(weight, column.model, self.symbols)):
-                terms.append(t)
+            if isinstance(column, ModelCost):
+                if not (term := model_term(weight, column.model, self.symbols)):
+                    return None
+                terms.append(term)
             elif not isinstance(column, PerWord) and not _reads(column, *RECOGNISER_COSTS):
                 return None
         if self.old and (weight := self.table_weight(LM_COST) - 1):
@@ -195,43 +190,3 @@ def _as_system(system: System | LanguageModel | StrPath, swap: bool) -> System:
     columns = {AC_COST: TableCost(AC_COST), LM_COST: TableCost(LM_COST), "lm1": ModelCost(system)}
     share = 1.0 if swap else 0.5
     return System(columns, {AC_COST: 1 / LMWT, LM_COST: 1 - share, "lm1": share})
-
-
-def _tokens(choices: Ragged, words: np.ndarray, symbols: Symbols) -> Ragged:
-    """Row `words[i]` of `choices` for each symbol and then the end; NO_WORD where it is silent."""
-    choices = Ragged.concatenate([choices, Ragged.from_rows([[NO_WORD]])])
-    return choices.take(np.where(np.append(symbols.silent, False), len(choices) - 1, words))
-
-
-def _term(
-    weight: float, model: LanguageModel, symbols: Symbols, epsilon: bool = False
-) -> Term | None:
-    """None if the model cannot be composed with."""
-    if model.reads_states or not (found := model.automaton()):
-        return None
-    inner, choices = found
-    if weight < 0 and choices.lengths.max() > 1:
-        return None  # The best path would take the dearest classes.
-    tokens = _tokens(choices, np.append(model.vocab.ids(symbols.words), EOS), symbols)
-    if isinstance(inner, BackoffModel):
-        return Term(weight, Grammar.from_model(inner, epsilon) or Histories(inner), tokens)
-    return Term(weight, Histories(inner), tokens) if (inner.memory or 0) <= _MAX_MEMORY else None
-
-
-def _old_term(path: StrPath, symbols: Symbols, backoff: Backoff | None) -> Term:
-    if Path(path).suffix == ".carpa":
-        raise InputError(f"{path}: G.carpa cannot be read. Give its ARPA file, or G.fst.")
-    if not is_fst(path):
-        model = load_model(path)
-        if isinstance(model, BackoffModel) and (
-            t := _term(-1, model, symbols, backoff == "epsilon")
-        ):
-            return t
-        raise InputError(f"{path}: the old LM must be an ARPA file or G.fst.")
-    fst = read_fst(path)
-    known = np.isin(symbols.ids, fst.arcs["label"])
-    unknown = (symbols.ids[i] for i, w in enumerate(symbols.words) if is_unknown(w) and known[i])
-    labels = np.append(np.where(known, symbols.ids, next(unknown, NO_WORD - 1)), END)
-    rows = np.arange(len(labels) + 1)
-    tokens = _tokens(Ragged(labels.astype(np.int32), rows), rows[:-1], symbols)
-    return Term(-1, Grammar.from_fst(fst, backoff != "exact"), tokens)

@@ -96,6 +96,14 @@ def test_lmwt_10_gives_the_choice_of_any_system(here, make):
     assert run("extract", "out.gz", "-", *W, "--best") == run("nbest", "system", "lat", *W)
 
 
+def test_soft_classes_that_sum_keep_their_sum(here):
+    summing, viterbi = (
+        system_of((1, ModelCost(replace(model("soft"), viterbi=x)))) for x in (False, True)
+    )
+    assert rescored(here, summing) == rescored(here, summing, nbest=True)
+    assert rescored(here, summing) != rescored(here, viterbi, nbest=True)
+
+
 def test_lists_keep_their_paths_and_alignments(here):
     system = system_of((1, ModelCost(model("kn3"))))
     ours, whole = rescored(here, system, nbest=True, n=3, lmwt=2), rescored(here, system)
