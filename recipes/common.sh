@@ -79,10 +79,25 @@ begin() {
   mkdir -p "$dir/log" "$dir/q"
 }
 
+# Print the number of jobs of a decode directory, which must have the lattices of each.
 count_jobs() {
+  local count
   require "$1/num_jobs"
-  tr -d '[:space:]' <"$1/num_jobs" | grep -Ex '[1-9][0-9]{0,5}' ||
+  count=$(tr -d '[:space:]' <"$1/num_jobs" | grep -Ex '[1-9][0-9]{0,5}') ||
     die "$1/num_jobs: expected a number of jobs."
+  each_output "$1/lat.JOB.gz" "$count" require
+  echo "$count"
+}
+
+# prepare_rescoring LANG DATA IN OUT: check them and $weight, and set $jobs and the $flags of rescore.
+# shellcheck disable=SC2034
+prepare_rescoring() {
+  jobs=$(count_jobs "$3")
+  require "$1/words.txt"
+  [[ ${weight?} =~ ^([0-9]*\.?[0-9]+)?$ ]] || die "the weight must be a number, not '$weight'."
+  [ ! "$3" -ef "$4" ] || die "$4: the output would overwrite the input. Use another folder."
+  flags=(--words "$1/words.txt" --jobs 1)
+  [ ! -f "$2/utt2state" ] || flags+=(--utt2state "$2/utt2state")
 }
 
 # run_stage NUMBER FUNCTION JOBS OUTPUT [INPUT...]

@@ -21,14 +21,7 @@ scoring_opts=
 [ $# = 5 ] || usage
 lang=$1 data=$3 in=$4
 system=$(find_model "$2")
-jobs=$(count_jobs "$in")
-require "$lang/words.txt"
-each_output "$in/lat.JOB.gz" "$jobs" require
-[[ $weight =~ ^([0-9]*\.?[0-9]+)?$ ]] || die "the weight must be a number, not '$weight'."
-[ ! "$in" -ef "$5" ] || die "$5: the output would overwrite the input. Use another folder."
-
-flags=(--words "$lang/words.txt" --jobs 1)
-[ ! -f "$data/utt2state" ] || flags+=(--utt2state "$data/utt2state")
+prepare_rescoring "$lang" "$data" "$in" "$5"
 [ "$N" = 0 ] || flags+=(--nbest --n "$N")
 [ -z "$inv_acwt" ] || flags+=(--lmwt "$inv_acwt")
 [[ $system == */system.safetensors ]] || weight=${weight:-1}

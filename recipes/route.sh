@@ -18,14 +18,10 @@ scoring_opts=
 
 [ $# = 5 ] || usage
 lang=$1 models=$2 data=$3 in=$4
-jobs=$(count_jobs "$in")
-require "$lang/words.txt" "$models"/{router,domains,general}
-each_output "$in/lat.JOB.gz" "$jobs" require
+prepare_rescoring "$lang" "$data" "$in" "$5"
+require "$models"/{router,domains,general}
 find_old_lm "$lang"
-[[ $weight =~ ^[0-9]*\.?[0-9]+$ ]] || die "the weight must be a number, not '$weight'."
-[ ! "$in" -ef "$5" ] || die "$5: the output would overwrite the input. Use another folder."
-flags=(--words "$lang/words.txt" --jobs 1)
-[ ! -f "$data/utt2state" ] || flags+=(--utt2state "$data/utt2state")
+weight=${weight:-1}
 [ "$nj" -le 0 ] || cmd+=" --max-jobs-run $nj"
 begin "$5"
 

@@ -19,7 +19,6 @@ data=$1 lang=$2 text=$1/text
 [ -e "$text" ] || [ ! -e "$text.gz" ] || text+=.gz
 jobs=$(count_jobs "$3")
 require "$text" "$lang/words.txt"
-each_output "$3/lat.JOB.gz" "$jobs" require
 ref_filter="cat" hyp_filter="cat"
 [ ! -x local/wer_output_filter ] || ref_filter=local/wer_output_filter hyp_filter=$ref_filter
 [ ! -x local/wer_ref_filter ] || ref_filter=local/wer_ref_filter

@@ -15,6 +15,7 @@ train_opts=                # For rescore train, such as "--predefined lists.txt"
 dev_decode=                # A decode directory of the dev set,
 words=                     # and the words.txt of its graph.
 fit=false                  # Tune with rescore fit, which tries further models and costs in one job.
+tune_opts=                 # For rescore tune or fit, which train_opts do not reach.
 . "$(dirname "$0")/common.sh"
 
 [ $# = 3 ] || usage
@@ -51,8 +52,8 @@ if [[ -z $dev_decode && ! -d $dev/nbest ]]; then
   echo "$0: $dev has no N-best lists, so there is a model and no tuned system."
   exit
 fi
-tuner=(tune)
-[ "$fit" = false ] || tuner=(fit "$train")
-tune() { rescore "${tuner[@]}" "${lists[@]}" "$dir" --lm "$dir/model" --jobs 1; }
-run_stage 3 tune 1 "$dir/system.safetensors" \
-  "$dir/model" "$dev"/{text,text.gz,nbest/*} "${lists[@]}" "${lists[0]}"/lat.*.gz
+tuner=(tune) inputs=("$dir/model" "$dev"/{text,utt2*,nbest/*}{,.gz} "${lists[0]}"/lat.*.gz)
+[ "$fit" = false ] || tuner=(fit "$train") inputs+=("$train"/{text,slots,utt2*,nbest/*}{,.gz})
+read -ra tune_flags <<<"--jobs 1 $tune_opts"
+tune() { rescore "${tuner[@]}" "${lists[@]}" "$dir" --lm "$dir/model" "${tune_flags[@]}"; }
+run_stage 3 tune 1 "$dir/system.safetensors" "${inputs[@]}" "${lists[@]}" "${tune_flags[@]}"

@@ -51,16 +51,17 @@ def split_domains(train: StrPath, dev: StrPath, folder: StrPath) -> None:
 
     A domain that `dev` lacks gets all of it.
     """
+    from rescore.route.classifier import numbered
+    from rescore.route.training import read_labelled
+
     names: list[str] = []
     for part, data in ("train", train), ("dev", dev):
-        corpus, table = read_corpus(data), LabelTable.find(data, "utt2domain")
-        if not table:
-            raise InputError(f"{data}: has no utt2domain, with 'id domain' on each line.")
-        domains = table.labels(corpus.ids or [])
+        corpus, domains = read_labelled(data)
         names = names or sorted(domains.names)
-        for job, name in enumerate(names, 1):
-            rows = np.flatnonzero(np.array([name == other for other in domains.names])[domains.ids])
-            with open_output(Path(folder, str(job), part, "text")) as stream:
+        numbers = numbered(domains, names)
+        for number in range(len(names)):
+            rows = np.flatnonzero(numbers == number)
+            with open_output(Path(folder, str(number + 1), part, "text")) as stream:
                 stream.write(text_lines(corpus.take(rows) if len(rows) else corpus))
     write_text(Path(folder, "domains"), "".join(f"{name}\n" for name in names))
 

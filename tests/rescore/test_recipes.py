@@ -190,7 +190,8 @@ def test_training_by_member_and_by_domain_and_routing(recipe):
 
 def test_a_system_tuned_on_lattices_needs_no_old_lm(recipe):
     options = "--num-classes 10 --order 2 --dev-decode in --words lang/words.txt"
-    stage(f"train.sh {options}", EXAMPLE / "train", "data", "lm")
+    stage(f"train.sh {options} --tune-opts=--letter-count", EXAMPLE / "train", "data", "lm")
+    assert "letter_count" in rescore.describe(recipe / "lm")
     stage("lmrescore.sh --skip-scoring true lang lm data in out")
     chosen = run("nbest", "lm", "in", "--words", "lang/words.txt")
     assert best(recipe, "out") == sorted(chosen.splitlines())
