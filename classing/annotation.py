@@ -34,6 +34,7 @@ class Annotation:
         A slot is a semantic tag. If it is named "role.type", its class is the type alone.
         """
         table = Table.read(path)
+        table.require_plain_keys()
         table.require_distinct_keys()
         rows = {key: row for row, key in enumerate(table.strings(table.keys))}
         names, tags = table.words(skip=1)
@@ -67,7 +68,8 @@ class Annotation:
 
         Adjacent words with one tag inside one concept are one member.
         """
-        marked = Corpus.read(path, bool(ids))
+        table = Table.read(path)
+        marked = Corpus.from_lines(table, bool(ids))
         words: list[str] = []
         lengths = []
         entities: list[tuple[int, int, str]] = []
@@ -76,7 +78,7 @@ class Annotation:
             try:
                 parsed = _parse(marked[row])
             except ValueError as error:
-                raise Table.read(path).error(row, str(error)) from None
+                raise table.error(row, str(error)) from None
             lengths.append(len(parsed))
             for word, tag, concept, continues in parsed:
                 if concept:

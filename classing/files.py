@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
@@ -43,6 +44,8 @@ def read_rows(path: StrPath, class_first: bool = False) -> Iterator[Row]:
     delimiter = next(
         (d for d in ",;" if all(d in t and "\t" not in t.strip() for t in texts)), None
     )
+    if all(re.fullmatch(r'"[^\t]*"(\t"[^\t]*")+', text.strip()) for text in texts):
+        delimiter = "\t"  # Only then are quotes not part of the words.
     columns = None
     for i, (number, line) in enumerate(lines):
         if delimiter:

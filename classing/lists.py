@@ -1,5 +1,6 @@
 """Predefined classes: lists of cities, airlines and the like, whose members may be phrases."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
@@ -10,7 +11,7 @@ from classing.files import read_rows
 from classing.spans import Spans
 from lm.corpus import MARKERS, Corpus, Labels
 from lm.errors import InputError
-from lm.files import StrPath
+from lm.files import StrPath, plain_spelling
 from lm.index import ABSENT, Index
 from lm.kernel import kernel
 from lm.ragged import Ragged, offsets_of
@@ -36,7 +37,7 @@ class Lists:
         members = []
         names: dict[str, str] = {}  # City and city are one list.
         for line, (name, *phrases) in read_rows(path, class_first=True):
-            name = names.setdefault(name.lower(), name)
+            name = names.setdefault(plain_spelling(name).lower(), name)
             if not phrases:
                 raise InputError(f"{path}:{line}: expected a class, a tab and a word or phrase.")
             for words in (phrase.split(" ") for phrase in phrases):
@@ -51,9 +52,21 @@ class Lists:
         return cls.of(members, str(path))
 
     def spelled_like(self, corpus: Corpus) -> "Lists":
-        """In the text's letter case, if it has just one."""
-        recase = Vocabulary.of(corpus.words).recase
-        return self.of(((name, recase(phrase)) for name, phrase in self.members), self.source)
+        """With the text's accents, apostrophes and spaces, and its letter case if it has one."""
+        vocab = Vocabulary.of(corpus.words)
+        alike = {plain_spelling(word): word for word in vocab.words if not word.isascii()}
+        composed = all(unicodedata.is_normalized("NFC", word) for word in alike.values())
+
+        def spell(word: str) -> str:
+            plain = plain_spelling(word)
+            if found := next((x for x in (word, plain) if x in vocab), alike.get(plain)):
+                return found
+            if (parts := word.split()) and parts != [word]:
+                return " ".join(map(spell, parts))
+            return unicodedata.normalize("NFC" if composed else "NFD", word)
+
+        members = ((name, vocab.recase(phrase).split(" ")) for name, phrase in self.members)
+        return self.of(((name, " ".join(map(spell, x))) for name, x in members), self.source)
 
     def match(self, corpus: Corpus) -> Spans:
         """The members in the text: from left to right, the longest at each word."""

@@ -62,6 +62,9 @@ class Tagger(store.Stored, kind="tagger"):
     def save(self, path: StrPath) -> None:
         store.save(self, path)
 
+    def describe(self) -> dict[str, object]:
+        return {"type": self.kind, "tags": " ".join(self.tags), "features": len(self.weights)}
+
     def tag(self, sentences: Sequence[Sequence[str]]) -> list[str]:
         """The tag of every word, in order. A contraction has that of its first part."""
         perceptron = _perceptron(load=False)

@@ -1,5 +1,6 @@
 """Sentences as word ids."""
 
+import logging
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,11 @@ from lm.files import StrPath
 from lm.ragged import Ragged
 from lm.table import Table
 
+log = logging.getLogger(__name__)
+
 MARKERS = ("<s>", "</s>")
+
+_OTHER_SPACE = re.compile(r"[^\S\n]")  # Such as a no-break space.
 
 
 @dataclass(frozen=True)
@@ -45,9 +50,19 @@ class Corpus:
     @classmethod
     def read(cls, path: StrPath, ids: bool | None = None) -> Self:
         """Read one sentence a line. `ids` says if lines start with one; None checks they do not."""
-        table = Table.read(path)
-        if len(table) and "\\data\\" in table.strings(table.keys[:100]):
-            raise InputError(f"{path}: this is an ARPA model, not text. Give it as the model.")
+        corpus = cls.from_lines(Table.read(path), ids)
+        if spaced := _OTHER_SPACE.search("\n".join(corpus.words)):
+            log.warning(
+                "%s: U+%04X does not separate words. Replace it by a plain space if it should.",
+                path,
+                ord(spaced[0]),
+            )
+        return corpus
+
+    @classmethod
+    def from_lines(cls, table: Table, ids: bool | None) -> Self:
+        """As `read`, of a file that has been split."""
+        table.require_no_arpa()
         if not ids:
             corpus = cls.from_table(table)
             if ids is None and _starts_with_ids(table):
@@ -57,6 +72,7 @@ class Corpus:
                     "Pass --ids, or the data directory; pass --no-ids if these are words.",
                 )
             return corpus
+        table.require_plain_keys()
         table.require_distinct_keys("Each line must start with an id of its own.")
         return replace(cls.from_table(table, skip=1), ids=table.strings(table.keys))
 

@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 import tempfile
+import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,7 +39,10 @@ def reading(path: StrPath) -> Iterator[None]:
 
 @contextmanager
 def open_input(path: StrPath) -> Iterator[BinaryIO]:
-    with reading(path), xopen(os.fspath(path), "rb", threads=0) as stream:
+    source = sys.stdin.buffer if os.fspath(path) == "-" else path
+    if getattr(source, "closed", False):
+        raise InputError("-: standard input can be read only once. Give a file instead.")
+    with reading(path), xopen(source, "rb", threads=0) as stream:
         yield stream
 
 
@@ -60,6 +64,11 @@ def clean_text(data: bytes, source: StrPath, first_line: int = 1) -> bytes:
             f"{source}:{line}: not UTF-8 text. Save the file as UTF-8, or convert it with iconv."
         )
     return data
+
+
+def plain_spelling(text: str) -> str:
+    """One form for what looks alike: accents composed, and plain spaces and apostrophes."""
+    return unicodedata.normalize("NFKC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
 
 
 def read_bytes(path: StrPath) -> bytes:

@@ -1,5 +1,6 @@
 """The one reader of whitespace-separated text: corpora, Kaldi tables and ARPA files."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,11 @@ BLOCK_BYTES = 1 << 21
 
 _PADDING = b"\n" + bytes(8)  # Ends the last line, and lets kernels read eight bytes at a time.
 _POWERS_OF_TEN = np.array([float(10**i) for i in range(23)])  # All exact in a double.
+_CSV_KEY = re.compile(r'([^,;]+)[,;].*|"(.+)"')
+_HEADER = re.compile(
+    r"(id|key|utt(erance)?([-_]?id)?) (text|words|sentence|transcript(ion)?|reference|hypothesis)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -101,6 +107,24 @@ class Table:
                 hint = "Use a decimal point." if "," in text else "Correct or remove the row."
                 raise self.error(self.row_of(fields[i]), f"{text!r} is not a number. {hint}")
         return numbers
+
+    def require_no_arpa(self) -> None:
+        if "\\data\\" in self.strings(self.keys[:100]):
+            raise InputError(
+                f"{self.source}: this is an ARPA model, not text. Give it as the model."
+            )
+
+    def require_plain_keys(self) -> None:
+        """Refuse a spreadsheet's header, separators and quotes, which would pass for keys."""
+        self.require_no_arpa()
+        cells = [_CSV_KEY.fullmatch(key) for key in self.strings(self.keys[:100])]
+        # Keys such as "ann,1" and "ann,2" are real: their first cells could not be keys.
+        if cells and len({cell[1] or cell[2] for cell in cells if cell}) == len(cells):
+            raise self.error(
+                0, "this looks like CSV. Separate the columns by spaces or tabs, with no quotes."
+            )
+        if cells and _HEADER.fullmatch(" ".join(self.row(0))):
+            raise self.error(0, "this looks like a header. Remove the line.")
 
     def require_distinct_keys(self, remedy: str = "Keep one of the two rows.") -> None:
         ids, firsts = intern(self.codes[self.keys])

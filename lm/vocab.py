@@ -52,6 +52,7 @@ class Vocabulary(Stored, kind="vocabulary"):
         table = Table.read(path)
         if not len(table):
             raise InputError(f"{path}: has no words. Give one word a line.")
+        table.require_plain_keys()
         if table.widths.max() > 2:
             raise table.error(table.widths.argmax(), "expected 'word' or 'word id' on each line.")
         table.numbers(table.keys[table.widths == 2] + 1)

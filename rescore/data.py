@@ -1,5 +1,6 @@
 """Kaldi data directories: `text`, and tables of labels such as `utt2spk`."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,8 +11,10 @@ import numpy as np
 from lm import printing
 from lm.corpus import Corpus, Labels
 from lm.errors import InputError
-from lm.files import StrPath
+from lm.files import StrPath, plain_spelling
 from lm.table import Table
+
+log = logging.getLogger(__name__)
 
 Text: TypeAlias = StrPath | Corpus
 
@@ -57,6 +60,7 @@ class LabelTable:
 
     def __init__(self, path: StrPath) -> None:
         table = Table.read(path)
+        table.require_plain_keys()
         table.require_distinct_keys()
         if len(table) and table.widths.min() < 2:
             raise table.error(table.widths.argmin(), "expected an id, a space and a label.")
@@ -64,6 +68,11 @@ class LabelTable:
         labels = printing.lines([printing.spell(printing.strings(words), rows)]).decode()
         self.path = path
         self.by_id = dict(zip(table.strings(table.keys), labels.split("\n"), strict=False))
+        spellings: dict[str, str] = {}
+        for label in dict.fromkeys(self.by_id.values()):
+            if (other := spellings.setdefault(plain_spelling(label).casefold(), label)) != label:
+                log.warning("%s: %r and %r count as two labels.", path, other, label)
+                break
 
     @classmethod
     def find(cls, folder: StrPath, name: str) -> "LabelTable | None":

@@ -12,6 +12,7 @@ from rescore.data import match_ids
 from rescore.lists import NBest
 from rescore.source import Data, as_source
 from rescore.wer.align import count_errors
+from rescore.wer.normalise import case_mismatch
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class Dev:
             raise InputError(f"{references.source}: has no reference for {missing!r}. Add one.")
         references = references.take(rows)
         references.require_words()
+        if (share := case_mismatch(references, lists.hypotheses, lists.firsts)) > 0.4:
+            raise InputError(
+                f"{references.source}: {share:.0%} of the words are in another letter case than in "
+                f"{lists.hypotheses.source}, and would count as errors. Put both in one case."
+            )
         if states := lists.hypotheses.states:
             references = replace(references, states=states.take(lists.firsts))
         return cls(lists, references, count_errors(references, lists.hypotheses, lists.owners))

@@ -55,6 +55,8 @@ def score(
 
     def score_block(block: tuple[bytes, StrPath, int]) -> Ragged:
         table = Table.parse(*block)
+        if block[2] == 1:
+            table.require_plain_keys()
         corpus = sentences_of(table, symbols)
         if per_word:
             each = ready.word_costs(corpus)

@@ -21,6 +21,8 @@ from rescore.data import Text, read_corpus
 
 ModelType: TypeAlias = Literal["model-m", "kn", "class-lm", "mixture", "lstm"]
 
+ORDER = 4
+
 _MAY_BE_SOFT = "model-m", "class-lm"
 _NOT_SOFT = "--viterbi is for soft classes, and this model has none. Leave it out."
 
@@ -28,7 +30,7 @@ _NOT_SOFT = "--viterbi is for soft classes, and this model has none. Leave it ou
 def train_model(
     text: Text,
     type: ModelType = "model-m",
-    order: int = 4,
+    order: int = ORDER,
     *,
     classes: StrPath | Classes | None = None,
     vocab: StrPath | Vocabulary | None = None,
@@ -54,6 +56,8 @@ def train_model(
         classing = replace(classing, seed=None)
     tuned = states or regulariser != Regulariser()
     _check_options(type, classing, classes is not None, dev is not None, tuned)
+    if type == "lstm" and order != ORDER:
+        raise InputError("An LSTM reads the whole sentence so far. Leave out --order.")
     if viterbi and type not in _MAY_BE_SOFT:
         raise InputError(_NOT_SOFT)
     if vocab is not None and not isinstance(vocab, Vocabulary):

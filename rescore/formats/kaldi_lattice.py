@@ -23,6 +23,7 @@ BATCH_BYTES = 1 << 21
 _KEY = re.compile(rb"\s*([^\x00- ]{1,4096})(?: |(?=\s))")
 _TEXT_START = re.compile(rb"[ \t\r]*\n")
 _TEXT_END = re.compile(rb"\n[ \t\r]*\n\s*")
+_OLD_LINE_END = re.compile(rb"[ \t]*\r")
 _LOOKAHEAD = 1 << 13  # More than a key and what tells text from binary.
 
 
@@ -130,6 +131,8 @@ class _Reader:
         place = f"{self._source}: the lattice of {key!r}"
         if _TEXT_START.match(self._data, self._at):
             return self._text(key)
+        if _OLD_LINE_END.match(self._data, self._at):
+            raise InputError(f"{place} has lines that end in CR alone. Save it with LF line ends.")
         if not MAGIC.startswith(self._data[self._at : self._at + len(MAGIC)]):
             raise InputError(f"{place} is neither text nor binary. Is this a lattice archive?")
         while True:

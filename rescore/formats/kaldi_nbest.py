@@ -130,6 +130,7 @@ def _join(words: Table, costs: Mapping[str, Table], symbols: Symbols | None) -> 
     starts, lengths = words.spans(words.keys)
     ranks = _split_ranks(words.data, starts, lengths)
     if len(ranks) and ranks.min() < 0:
+        words.require_plain_keys()
         row = ranks.argmin()
         raise words.error(row, f"{words.row(row)[0]!r} is not a key like UTTERANCE-1, with a rank.")
     owners, firsts = intern(fingerprint_spans(words.data, starts, lengths))
@@ -149,6 +150,7 @@ def _join(words: Table, costs: Mapping[str, Table], symbols: Symbols | None) -> 
 def _costs(table: Table, words: Table) -> np.ndarray:
     """The table's costs, in the order of the words' rows."""
     if (table.widths != 2).any():
+        table.require_plain_keys()
         raise table.error((table.widths != 2).argmax(), "expected a key, a space and one cost.")
     costs = table.numbers(table.keys + 1)
     if len(costs) and costs.min() == -np.inf:

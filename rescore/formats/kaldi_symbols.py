@@ -30,6 +30,7 @@ class Symbols:
         table = Table.read(path)
         if not len(table):
             raise InputError(f"{path}: is empty. Expected 'word id' on each line.")
+        table.require_plain_keys()
         if (table.widths != 2).any():
             raise table.error((table.widths != 2).argmax(), "expected a word, a space and its id.")
         ids, words = (

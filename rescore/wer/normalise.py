@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from lm.corpus import MARKERS, Corpus, Labels
 from lm.errors import InputError
 from lm.files import StrPath, read_text, split_words
@@ -88,3 +90,14 @@ def _strip_punctuation(word: str) -> list[str]:
         elif category[0] != "P" or joins_letters or (char in ".:" and (before + after).isdigit()):
             kept.append(char)
     return split_words("".join(kept))
+
+
+def case_mismatch(references: Corpus, hypotheses: Corpus, rows: np.ndarray | range) -> float:
+    """The share of a sample of reference words that their hypotheses have in another case only."""
+    words = mismatched = 0
+    for i in range(0, len(rows), len(rows) // 100 + 1):
+        said, heard = references[i], set(hypotheses[rows[i]])
+        folded = set(map(str.casefold, heard))
+        words += len(said)
+        mismatched += sum(word not in heard and word.casefold() in folded for word in said)
+    return mismatched / max(words, 1)

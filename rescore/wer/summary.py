@@ -11,7 +11,7 @@ from lm.corpus import MARKERS, Corpus
 from lm.errors import InputError
 from lm.ragged import Ragged
 from rescore.wer.align import Alignment
-from rescore.wer.normalise import Normaliser, rewrite
+from rescore.wer.normalise import Normaliser, case_mismatch, rewrite
 from rescore.wer.sclite import align_as_sclite, fold_case
 from rescore.wer.transcripts import Format, Sentences, Transcripts, read_transcripts
 
@@ -91,7 +91,14 @@ class Rules:
             return align_as_sclite(references, hypotheses, self.words)
         if "{" in references.words and "/" in references.words:
             log.warning("%s: { / } count as words without --align sclite.", references.source)
-        return Alignment.of(self.apply(references), self.apply(hypotheses))
+        refs, hyps = self.apply(references), self.apply(hypotheses)
+        if (share := case_mismatch(refs, hyps, range(len(hyps)))) > 0.05:
+            log.warning(
+                "%s: %.0f%% of the words are wrong only in letter case. See --ignore-case.",
+                hypotheses.source,
+                100 * share,
+            )
+        return Alignment.of(refs, hyps)
 
 
 @dataclass(frozen=True)

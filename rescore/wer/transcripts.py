@@ -87,6 +87,8 @@ class _Block(NamedTuple):
 
 def _parse(text: tuple[bytes, StrPath, int]) -> _Block:
     table = Table.parse(*text)
+    if text[2] == 1:
+        table.require_plain_keys()
     codes = Ragged.from_spans(table.codes, table.keys + 1, table.widths - 1)
     numbers, firsts = intern(codes.values)
     fields = firsts + np.searchsorted(codes.offsets, firsts, "right")
