@@ -30,9 +30,15 @@ class Arcs:
     parents: np.ndarray
     words: np.ndarray
     states: Labels | None = None  # The dialog state of each arc's sentence.
+    first: int = 0  # The arcs before this one are only history: a model need not price them.
 
     def __len__(self) -> int:
         return len(self.words)
+
+    @property
+    def wanted(self) -> np.ndarray:
+        """The arcs that need a cost."""
+        return self.first + np.flatnonzero(self.words[self.first :] != BOS)
 
 
 def expand(

@@ -72,7 +72,8 @@ def price(model: LanguageModel, tree: Tree, contexts: np.ndarray, words: np.ndar
         for ids in reversed(parents):
             links.append(ids + first)
             first += len(links[-2])
-        return model.arc_costs(Arcs(np.concatenate(links), np.concatenate(layers[::-1])))[first:]
+        arcs = Arcs(np.concatenate(links), np.concatenate(layers[::-1]), first=first)
+        return model.arc_costs(arcs)[first:]
 
     starts = range(0, len(words), _ARCS_AT_ONCE)
     batches = progress(parallel(batch, starts), "pricing", len(starts))

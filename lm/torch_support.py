@@ -1,8 +1,6 @@
 """What every neural part needs. Import torch from here, and late: the core install has none."""
 
-import ctypes
 import importlib
-import platform
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import DTypeLike
 
+from lm.allocator import reuse_freed_memory
 from lm.errors import InputError
 from lm.jobs import num_jobs
 
@@ -34,12 +33,7 @@ else:
 
 _global_generator = threading.RLock()
 
-if platform.libc_ver()[0] == "glibc":
-    # torch frees and takes back the same large blocks at every step. Left alone, glibc returns them
-    # to the kernel each time, and the page faults can take as long as the arithmetic.
-    _M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3
-    ctypes.CDLL(None).mallopt(_M_TOP_PAD, 256 << 20)
-    ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+reuse_freed_memory()
 
 
 def device() -> torch.device:

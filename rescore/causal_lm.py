@@ -22,6 +22,7 @@ from lm.store import require
 from lm.torch_support import import_extra, threads, to_numpy, torch
 from rescore.columns import Column
 from rescore.lists import NBest
+from rescore.pretrained import first_line, quiet_transformers, safe_config
 from rescore.transformer import Transformer, in_order
 
 MAX_TOKENS = 1024  # Of a sentence: any more are not scored.
@@ -48,9 +49,9 @@ class CausalLm(Column, kind="causal-lm"):
     @classmethod
     def from_pretrained(cls, name: StrPath) -> Self:
         """Read a model's folder, or download it by its name on the hub."""
-        transformers = _transformers()
+        transformers = quiet_transformers()
         try:
-            config = _config(transformers.PretrainedConfig.get_config_dict(name)[0])
+            config = safe_config(transformers.PretrainedConfig.get_config_dict(name)[0])
             options = {"config": config, "trust_remote_code": False}
             with _building:
                 model, report = transformers.AutoModelForCausalLM.from_pretrained(
@@ -72,7 +73,7 @@ class CausalLm(Column, kind="causal-lm"):
             made.tokens(Corpus.of(["a"]))  # A folder with no tokenizer loads as an empty one.
         except Exception as error:  # transformers and the hub raise errors of many types.
             raise InputError(
-                f"{name}: cannot be loaded as a causal LM ({_first_line(error)}). Give a name on "
+                f"{name}: cannot be loaded as a causal LM ({first_line(error)}). Give a name on "
                 "the Hugging Face hub, or a folder with config.json, a tokenizer and safetensors."
             ) from None
         return made
@@ -156,11 +157,11 @@ class CausalLm(Column, kind="causal-lm"):
         except InputError:
             raise
         except Exception as error:  # The tokenizer's errors have no type of their own.
-            raise ValueError(_first_line(error)) from None
+            raise ValueError(first_line(error)) from None
 
     @cached_property
     def _config(self) -> Any:
-        return _config(json.loads(self.config))
+        return safe_config(json.loads(self.config))
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -178,7 +179,7 @@ class CausalLm(Column, kind="causal-lm"):
     def _build(self) -> Transformer:
         weights = {name: torch.tensor(w, dtype=torch.float32) for name, w in self.weights.items()}
         try:
-            architecture = _transformers().MODEL_FOR_CAUSAL_LM_MAPPING[type(self._config)]
+            architecture = quiet_transformers().MODEL_FOR_CAUSAL_LM_MAPPING[type(self._config)]
             with _building:
                 model, report = architecture.from_pretrained(
                     None,
@@ -191,38 +192,10 @@ class CausalLm(Column, kind="causal-lm"):
             require(not report["missing_keys"])
         except Exception as error:
             raise InputError(
-                f"{self.name}: the stored model cannot be built ({_first_line(error)}). Make the "
+                f"{self.name}: the stored model cannot be built ({first_line(error)}). Make the "
                 "system again, or install the release of transformers that made it."
             ) from None
         return Transformer.of(model)
-
-
-def _transformers() -> Any:
-    transformers = import_extra("transformers")
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    return transformers
-
-
-def _config(settings: dict[str, Any]) -> Any:
-    """The configuration, less the settings by which transformers would fetch code or kernels."""
-
-    def plain(value: Any) -> Any:
-        if not isinstance(value, dict):
-            return value
-        return {
-            key: plain(item)
-            for key, item in value.items()
-            if not key.startswith("_")
-            and not key.endswith("_implementation")
-            and key not in ("auto_map", "quantization_config", "transformers_weights")
-        }
-
-    if "model_type" not in settings:
-        raise ValueError("it has no config.json with a model_type")
-    if settings["model_type"] not in _transformers().CONFIG_MAPPING:
-        raise ValueError(f"transformers has no model of type {settings['model_type']!r}")
-    return _transformers().AutoConfig.for_model(**plain(settings))
 
 
 def _shuffle(network: Transformer, tokens: Ragged, rng: np.random.Generator) -> list[Ragged]:
@@ -235,7 +208,3 @@ def _shuffle(network: Transformer, tokens: Ragged, rng: np.random.Generator) -> 
     shuffled = np.argsort(groups, kind="stable")
     order, shared = order[shuffled], shared[shuffled]
     return [tokens.take(order[part]) for part in network.batches(tokens.lengths[order], shared)]
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

@@ -71,7 +71,7 @@ class Features(Stored, kind="learned/features"):
         ids = self.vocab.ids(text.words)
         arcs, paths = expand(text.sentences.map(ids), self._reader.memory, text.states)
         keys = self.symbols.context_keys(self._reader, arcs, np.arange(len(arcs)))
-        rows = Ragged(keys.ravel(), keys.shape[1] * np.arange(len(arcs) + 1))
+        rows = Ragged.from_matrix(keys)
         yield _Group(paths, rows, np.tile(list(_TEMPLATES.values()), len(arcs)))
         yield _Group(text.sentences, _letter_ngrams(text.words), _LETTERS)
         if self.confusions:
@@ -83,7 +83,7 @@ class Features(Stored, kind="learned/features"):
                 np.arange(len(first), dtype=np.int32), aligned.edits.filter(wrong).offsets
             )
             keys = ~(first << 31 | other)  # Negative, unlike the letters' keys.
-            yield _Group(units, Ragged(keys, np.arange(len(keys) + 1)), _CONFUSIONS)
+            yield _Group(units, Ragged.from_matrix(keys[:, None]), _CONFUSIONS)
 
     def validate(self) -> None:
         require(self.symbols.table.shape[1] == len(self.vocab) and self._reader.memory)

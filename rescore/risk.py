@@ -38,7 +38,7 @@ class Risk:
         return cls(list(costs), np.array(columns), np.array(units), errors)
 
     def take(self, utterances: np.ndarray) -> "Risk":
-        rows = Ragged(np.arange(len(self.errors.values)), self.errors.offsets).take(utterances)
+        rows = Ragged.positions(self.errors.offsets).take(utterances)
         features = None if self.features is None else self.features[rows.values]
         columns = self.columns.take(rows.values, 1)
         return Risk(self.names, columns, self.units, rows.map(self.errors.values), features)

@@ -11,7 +11,7 @@ from lm.model_m.factor import Factor
 from lm.model_m.symbols import Symbols
 from lm.model_m.templates import ContextReader
 from lm.store import require
-from lm.vocab import BOS, Vocabulary
+from lm.vocab import Vocabulary
 
 GAMMA = 0.938  # Chen's constant: how much the size of the weights costs on unseen text.
 
@@ -49,14 +49,14 @@ class ModelM(LanguageModel, kind="model-m"):
         symbols, (class_reader, word_reader) = self.symbols, self._readers
         costs = np.zeros(len(arcs))
         classes = symbols.classes[arcs.words]
-        chosen = np.flatnonzero(arcs.words != BOS)
+        chosen = arcs.wanted
         costs[chosen] = self.class_factor.costs(
             symbols.context_keys(class_reader, arcs, chosen),
             classes[chosen],
             np.full(len(chosen), symbols.num_classes, np.int32),
         )
         sizes = symbols.class_sizes[classes]
-        chosen = np.flatnonzero(sizes > 1)
+        chosen = chosen[sizes[chosen] > 1]
         costs[chosen] += self.word_factor.costs(
             symbols.context_keys(word_reader, arcs, chosen),
             symbols.places[arcs.words[chosen]],

@@ -24,8 +24,8 @@ from lm.index import ABSENT, fold, mix
 from lm.kernel import kernel
 from lm.model import MAX_ORDER, check_order
 from lm.ragged import offsets_of
+from lm.vocab import BOS
 
-STATE = "s"
 _ATOM = re.compile(r"s|([a-rt-z])(\d\d?)(?:-(\d\d?))?")
 
 
@@ -143,14 +143,12 @@ def _keys(
                 continue
             start = column
             for lag in range(last, first - 1, -1):  # Oldest first: neighbours share a prefix.
-                word = history[lag]
-                trigger = fold(key, symbols[view, word]) if known and word > 0 else ABSENT
-                for earlier in range(start, column):
-                    if keys[row, earlier] == trigger:
-                        trigger = ABSENT
-                if trigger != ABSENT:
+                if known and history[lag] > BOS:
+                    trigger, seen = fold(key, symbols[view, history[lag]]), False
+                    for earlier in range(start, column):
+                        seen |= keys[row, earlier] == trigger
                     keys[row, column] = trigger
-                    column += 1
+                    column += not seen
             while column <= start + last - first:
                 keys[row, column] = ABSENT
                 column += 1

@@ -137,7 +137,6 @@ class Parts:
             return {}
         from rescore.neural import neural_columns
 
-        log.info("Training the neural models.")
         text, vocab, settings = self._classings.text, self._classings.vocab, self.neural
         quick = base_columns(self.dev.lists) | {
             "letter_count": LetterCount(),

@@ -55,7 +55,8 @@ class Histories(Automaton):
             parents.append(nodes[firsts])
             words.append(column[firsts])
             nodes, count = ids.astype(np.int64) + count, count + len(firsts)
-        arcs = Arcs(np.concatenate(parents, dtype=np.int32), np.concatenate(words))
+        first = count - len(firsts)
+        arcs = Arcs(np.concatenate(parents, dtype=np.int32), np.concatenate(words), first=first)
         costs = np.zeros(len(tokens))
         costs[moving] = self.model.arc_costs(arcs)[nodes]
         states[moving] = ngrams[:, 1:]

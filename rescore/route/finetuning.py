@@ -19,6 +19,7 @@ from lm.torch_support import (
     to_numpy,
     torch,
 )
+from rescore.pretrained import first_line, safe_config
 from rescore.route.batches import MAX_TOKENS, batches, padded
 from rescore.route.classifier import Examples
 from rescore.route.encoder import Encoder
@@ -55,16 +56,15 @@ class Network(torch.nn.Module):
                 raise ValueError("it is an encoder-decoder")
             return cls(body.float(), tokenizer.backend_tokenizer, num_domains)
         except (OSError, ValueError, AttributeError) as error:
-            cause = str(error).partition("\n")[0]
             raise InputError(
-                f"{name}: cannot be loaded ({cause}). Give the hub name or the folder of an "
-                "encoder like BERT, with safetensors weights and a tokenizer.json."
+                f"{name}: cannot be loaded ({first_line(error)}). Give the hub name or the "
+                "folder of an encoder like BERT, with safetensors weights and a tokenizer.json."
             ) from None
 
     @classmethod
     def restore(cls, stored: Encoder) -> Self:
         try:
-            config = transformers.AutoConfig.for_model(**json.loads(stored.config))
+            config = safe_config(json.loads(stored.config))
             # Naming the attention keeps a file from asking for a kernel to be downloaded.
             body = transformers.AutoModel.from_config(
                 config, trust_remote_code=False, attn_implementation="eager"
@@ -73,9 +73,8 @@ class Network(torch.nn.Module):
             network = cls(body.float(), tokenizer, stored.num_domains)
             network.load_state_dict(from_numpy(stored.weights))
         except (ValueError, TypeError, RuntimeError) as error:
-            cause = str(error).partition("\n")[0]
             raise InputError(
-                f"The router's encoder is damaged ({cause}). Train it again."
+                f"The router's encoder is damaged ({first_line(error)}). Train it again."
             ) from None
         return network
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from lm.ragged import Ragged
 from rescore.lists import RECOGNISER_COSTS, NBest
 from rescore.route.combiner import softmax
 
@@ -16,9 +15,7 @@ def shallow(lists: NBest, depth: int | None) -> NBest:
     """The first `depth` hypotheses of each list."""
     if depth is None or depth >= lists.sizes.max():
         return lists
-    return lists.select(
-        Ragged(np.arange(lists.offsets[-1]), lists.offsets).filter(lists.ranks < depth)
-    )
+    return lists.select(lists.top(lists.ranks, depth))
 
 
 def evidence(lists: NBest, confidences: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,0 +1,95 @@
+"""One convex problem: the class factor, or the word factor of some classes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lm.automaton import Arcs
+from lm.errors import InputError
+from lm.kernel import simd_kernel
+from lm.model_m import owlqn
+from lm.model_m.objective import Likelihood
+from lm.model_m.symbols import Symbols
+from lm.model_m.templates import ContextReader
+from lm.ragged import Ragged
+
+
+@dataclass(frozen=True)
+class Regulariser:
+    """The penalty `l1 * |weight| + weight^2 / (2 * variance)`; the defaults are Chen's."""
+
+    l1: float = 0.5
+    variance: float = 6.0
+    # Other penalties for some templates. Those of the word factor are named with "c0 " in front.
+    by_template: Mapping[str, "Regulariser"] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.l1 < 1e9 and 1e-9 < self.variance < 1e9):
+            raise InputError("The l1 penalty must be 0 or more, the variance above 0, both finite.")
+
+
+@dataclass(frozen=True)
+class Solution:
+    keys: np.ndarray
+    sizes: np.ndarray
+    features: Ragged
+    weights: np.ndarray
+    cost: float
+    objective: float
+    events: int
+
+
+@dataclass(frozen=True)
+class Problem:
+    symbols: Symbols
+    arcs: Arcs  # Of the whole text,
+    counts: np.ndarray  # and how often each is used.
+    reader: ContextReader
+    chosen: np.ndarray  # The arcs that are this problem's events.
+    of_classes: bool
+
+    def likelihood(self) -> Likelihood:
+        symbols, words = self.symbols, self.arcs.words[self.chosen]
+        if self.of_classes:
+            outcomes = symbols.classes[words]
+            sizes = np.full(len(words), symbols.num_classes, np.int32)
+        else:
+            outcomes, sizes = symbols.places[words], symbols.class_sizes[symbols.classes[words]]
+        keys = symbols.context_keys(self.reader, self.arcs, self.chosen)
+        return Likelihood.of(keys, outcomes, sizes, self.counts[self.chosen])
+
+    def solve(self, likelihood: Likelihood, regulariser: Regulariser, tolerance: float) -> Solution:
+        """Features that `likelihood` has not observed stay at 0."""
+        events = int(self.counts[self.chosen].sum())
+        penalties = [regulariser.by_template.get(t, regulariser) for t in self.reader.templates]
+        template = np.repeat(self.reader.columns[likelihood.columns], likelihood.features.lengths)
+        l1 = np.array([penalty.l1 for penalty in penalties], np.float32)[template]
+        l2 = np.array([1 / penalty.variance for penalty in penalties], np.float32)[template]
+
+        def smooth(weights: np.ndarray, gradient: np.ndarray, scales: np.ndarray) -> float:
+            cost, expected = likelihood.normalise(weights)
+            return cost + _penalise(weights, expected, likelihood.observed, l2, gradient, scales)
+
+        weights, objective = owlqn.minimise(smooth, l1, tolerance * events)
+        contexts = likelihood.keys, likelihood.sizes, likelihood.features
+        return Solution(*contexts, weights, likelihood.cost(weights), objective, events)
+
+
+@simd_kernel
+def _penalise(
+    weights: np.ndarray,
+    expected: np.ndarray,
+    observed: np.ndarray,
+    l2: np.ndarray,
+    gradient: np.ndarray,
+    scales: np.ndarray,
+) -> float:
+    """The smooth objective, less the normalisers. A scale of 0 holds a weight at 0."""
+    total = 0.0
+    for i in range(len(weights)):
+        weight = np.float64(weights[i])
+        total += weight * (0.5 * l2[i] * weight - observed[i])
+        gradient[i] = expected[i] - observed[i] + l2[i] * weight
+        scales[i] = 1 / (0.5 * (observed[i] + expected[i]) + l2[i]) if observed[i] else 0
+    return total
