@@ -15,7 +15,7 @@ from lm.table import Table
 
 log = logging.getLogger(__name__)
 
-MARKERS = ("<s>", "</s>")
+MARKERS = ("<s>", "</s>", "<S>", "</S>")
 
 _OTHER_SPACE = re.compile(r"[^\S\n]")  # Such as a no-break space.
 
@@ -62,7 +62,7 @@ class Corpus:
     @classmethod
     def from_lines(cls, table: Table, ids: bool | None) -> Self:
         """As `read`, of a file that has been split."""
-        table.require_no_arpa()
+        table.require_text()
         if not ids:
             corpus = cls.from_table(table)
             if ids is None and _starts_with_ids(table):

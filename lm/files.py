@@ -95,11 +95,16 @@ def replacing(path: StrPath) -> Iterator[Path]:
         prefix=".tmp", dir=None if is_stream else target.parent
     ) as tmp:
         scratch = Path(tmp, target.name)
-        yield scratch
-        if is_stream:
-            _pour(scratch, path)
-        else:
-            scratch.replace(target)
+        try:
+            yield scratch
+            if is_stream:
+                _pour(scratch, path)
+            else:
+                scratch.replace(target)
+        except OSError as error:
+            if error.errno and not error.filename:  # A full disk does not say where.
+                error.filename = os.fspath(path)
+            raise
 
 
 def _pour(scratch: Path, path: StrPath) -> None:

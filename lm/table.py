@@ -20,6 +20,7 @@ BLOCK_BYTES = 1 << 21
 
 _PADDING = b"\n" + bytes(8)  # Ends the last line, and lets kernels read eight bytes at a time.
 _POWERS_OF_TEN = np.array([float(10**i) for i in range(23)])  # All exact in a double.
+_NOT_TEXT = {"JSON": r'\[?\{ ?"', "CTM or STM": r"(\S+ ){2,3}(\d+\.\d+ ){2}\D"}
 _CSV_KEY = re.compile(r'([^,;]+)[,;].*|"(.+)"')
 _HEADER = re.compile(
     r"(id|key|utt(erance)?([-_]?id)?) (text|words|sentence|transcript(ion)?|reference|hypothesis)",
@@ -108,15 +109,20 @@ class Table:
                 raise self.error(self.row_of(fields[i]), f"{text!r} is not a number. {hint}")
         return numbers
 
-    def require_no_arpa(self) -> None:
+    def require_text(self) -> None:
+        """Refuse other files that would pass for sentences."""
         if "\\data\\" in self.strings(self.keys[:100]):
             raise InputError(
                 f"{self.source}: this is an ARPA model, not text. Give it as the model."
             )
+        rows = [" ".join(self.row(row)) for row in range(min(len(self), 10))]
+        for name, pattern in _NOT_TEXT.items():
+            if rows and all(re.match(pattern, row) for row in rows):
+                raise self.error(0, f"this looks like {name}. Give plain text, a sentence a line.")
 
     def require_plain_keys(self) -> None:
         """Refuse a spreadsheet's header, separators and quotes, which would pass for keys."""
-        self.require_no_arpa()
+        self.require_text()
         cells = [_CSV_KEY.fullmatch(key) for key in self.strings(self.keys[:100])]
         # Keys such as "ann,1" and "ann,2" are real: their first cells could not be keys.
         if cells and len({cell[1] or cell[2] for cell in cells if cell}) == len(cells):

@@ -35,11 +35,7 @@ class Dev:
             raise InputError(f"{references.source}: has no reference for {missing!r}. Add one.")
         references = references.take(rows)
         references.require_words()
-        if (share := case_mismatch(references, lists.hypotheses, lists.firsts)) > 0.4:
-            raise InputError(
-                f"{references.source}: {share:.0%} of the words are in another letter case than in "
-                f"{lists.hypotheses.source}, and would count as errors. Put both in one case."
-            )
+        _require_same_words(references, lists)
         if states := lists.hypotheses.states:
             references = replace(references, states=states.take(lists.firsts))
         return cls(lists, references, count_errors(references, lists.hypotheses, lists.owners))
@@ -74,4 +70,20 @@ class Comparison:
             f"first-pass WER {self.first_pass:6.2f}\n"
             f"rescored WER   {self.rescored:6.2f}\n"
             f"oracle WER     {self.oracle:6.2f}"
+        )
+
+
+def _require_same_words(references: Corpus, lists: NBest) -> None:
+    """Or else every hypothesis is equally wrong, and there is nothing to tune."""
+    heard, counts = lists.hypotheses, references.word_counts()
+    if (share := case_mismatch(references, heard, lists.firsts)) > 0.4:
+        raise InputError(
+            f"{references.source}: {share:.0%} of the words are in another letter case than in "
+            f"{heard.source}, and would count as errors. Put both in one case."
+        )
+    share = counts[match_ids(references.words, heard.words) < 0].sum() / counts.sum()
+    if share > 0.9 and len(heard.words) >= 10:
+        raise InputError(
+            f"{references.source}: {share:.0%} of the words are nowhere in {heard.source}, which "
+            f"has the likes of {heard.words[0]!r}. Join subwords, or give --words for word ids."
         )

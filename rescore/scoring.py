@@ -55,8 +55,9 @@ def score(
 
     def score_block(block: tuple[bytes, StrPath, int]) -> Ragged:
         table = Table.parse(*block)
-        if block[2] == 1:
+        if block[2] == 1:  # The first block shows whether this is a table at all.
             table.require_plain_keys()
+            table.require_distinct_keys("Each line must start with a key of its own.")
         corpus = sentences_of(table, symbols)
         if per_word:
             each = ready.word_costs(corpus)

@@ -155,6 +155,11 @@ class ListSource:
                 raise InputError(
                     f"{self.path}: has no N-best lists. Expected nbest/{WORDS}, or lattices."
                 )
+        elif place.name in ("text", "text.gz") and not (self.format or self.ac_cost):
+            raise InputError(  # Ids such as ann-1 and ann-2 would pass for one list.
+                f"{place}: is named as references are. Give its data directory, or pass "
+                "--format kaldi if it holds N-best lists."
+            )
         elif place.is_file() and table_in(place.parent, WORDS) == place:
             jobs = [(self.path, place.parent)]
         return [(words, self._cost_tables(folder)) for words, folder in jobs if words]

@@ -5,15 +5,20 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 import unicodedata
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
 
 from classing.lists import Lists
+from classing.pos import Tagger
 from lm.corpus import Corpus
 from rescore.cli import cli
+from rescore.formats.kaldi_io import Archive
 
 from support import refusal, run, write
 
@@ -147,7 +152,7 @@ def test_untidy_files_give_the_same(command):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_sentence_markers_and_row_order_make_no_difference(command):
     clean = outcome(command)
-    edit("corpus", lambda text: re.sub(r"(.+)", r"<s> \1 </s>", text))
+    edit("corpus", lambda text: re.sub(r"(.+)", r"<S> \1 </S>", text))
     for name in "d/text", "hyp", "d/nbest/words_text":
         edit(name, lambda text: re.sub(r" (.+)", r" <s> \1 </s>", text))
     for name in "hyp", "d/slots", "d/utt2domain", "d/utt2state", "d/nbest/ac_cost":
@@ -194,16 +199,16 @@ def test_a_header_is_no_utterance(command, name):
 
 @pytest.mark.parametrize("command", commands("corpus"))
 def test_other_files_are_no_corpus(command):
-    for other, cause in ("d/text", "--ids"), ("arpa", "ARPA"):
+    write(Path(), jsonl='{"text": "fly to zürich"}\n', ctm="a 1 0.0 0.1 fly\na 1 0.1 0.2 to\n")
+    for other, cause in ("d/text", "--ids"), ("arpa", "ARPA"), ("jsonl", "JSON"), ("ctm", "CTM"):
         shutil.copy(other, "corpus")
         refused(command, "corpus", cause)
 
 
 @pytest.mark.parametrize(("command", "name"), [x for x in READS if re.match("d/|hyp", x[1])])
 def test_a_repeated_key_is_named(command, name):
-    edit(name, lambda text: text + text.splitlines()[0])
-    if not command.startswith("score"):  # Which joins nothing.
-        refused(command, name, "ann-0")
+    edit(name, lambda text: text + text.splitlines(keepends=True)[0])
+    refused(command, name, "ann-0")
 
 
 @pytest.mark.parametrize(
@@ -256,6 +261,32 @@ def shout(text):
 def test_lists_and_references_need_one_case(command, name):
     edit(name, shout)
     refused(command, "letter case")
+
+
+def test_lists_in_subwords_do_not_tune():
+    edit("d/nbest/words_text", lambda text: text.replace(" ", " ▁"))
+    refused("tune d out", "100%", "subwords")
+
+
+def test_info_describes_a_tagger():
+    Tagger({}, {"fly": "VERB"}, ["NOUN", "VERB"]).save("tagger")
+    assert "NOUN VERB" in run("info", "tagger")
+
+
+def test_ctrl_c_leaves_the_old_output(monkeypatch):
+    monkeypatch.setattr(Archive, "write", Mock(side_effect=KeyboardInterrupt))
+    before = sorted(write(Path(), old="old").iterdir())
+    assert "Aborted" in refusal("score", "model", "hyp", "old")
+    assert (Path("old").read_text(), sorted(Path().iterdir())) == ("old", before)
+
+
+def test_kernels_of_a_read_only_install_go_to_the_user_s_cache():
+    # A file in the way of the folder stops root too.
+    source = "from lm.kernel import kernel\nassert kernel(lambda: 1)() == 1\n"
+    write(Path("site"), **{"job.py": source, "__pycache__": ""})
+    env = {**os.environ, "XDG_CACHE_HOME": str(Path("cache").resolve()), "NUMBA_CACHE_DIR": ""}
+    subprocess.run([sys.executable, "site/job.py"], env=env, check=True)
+    assert list(Path("cache").rglob("*.nbc"))
 
 
 def test_wer_notices_another_case():
@@ -320,7 +351,7 @@ def test_standard_input_is_read_once():
     [c for c in COMMANDS if re.match("classes|train|score|mix|report|lattice|exp|pru", c)],
 )
 def test_a_full_disk_is_an_error(command):
-    refused(command.replace(" out", " /dev/full"), "No space left")
+    refused(command.replace(" out", " /dev/full"), "/dev/full: No space left")
 
 
 @pytest.mark.parametrize(
@@ -334,6 +365,9 @@ def test_a_full_disk_is_an_error(command):
         ("classes corpus out --predefined phrase", "100 words"),
         ("extract old_mac out --words words", "CR alone"),
         ("wer arpa hyp", "ARPA"),
+        ("score model corpus", "a key of its own"),
+        ("nbest system d/text", "references"),
+        ("train corpus d", "directory"),
         ("ppl corpus corpus", "corpus"),
         ("ppl model model", "model"),
         ("ppl router corpus", "router"),

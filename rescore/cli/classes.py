@@ -61,7 +61,7 @@ def classing_options(command: Callable) -> Callable:
 
 @click.command()
 @click.argument("text", type=click.Path())
-@click.argument("out", type=click.Path())
+@click.argument("out", type=click.Path(dir_okay=False))
 @classing_options
 @options.ids
 @options.jobs
@@ -110,7 +110,7 @@ def show_classes(members: int, **params: Any) -> None:
 
 @click.command()
 @click.argument("conllu", type=click.Path())
-@click.argument("out", metavar="TAGGER", type=click.Path())
+@click.argument("out", metavar="TAGGER", type=click.Path(dir_okay=False))
 @click.option("--xpos", is_flag=True, help="Learn the treebank's own tags, not the universal ones.")
 @click.option("--passes", type=click.IntRange(1, 100), default=5)
 @click.option("--test", type=click.Path(), help="Print the accuracy on this CoNLL-U file.")

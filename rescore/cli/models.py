@@ -11,7 +11,7 @@ from rescore.cli.classes import classing_options
 
 @click.command()
 @click.argument("text", type=click.Path())
-@click.argument("model", type=click.Path())
+@click.argument("model", type=click.Path(dir_okay=False))
 @click.option(
     "--type", type=click.Choice(["model-m", "kn", "class-lm", "mixture", "lstm"]), default="model-m"
 )

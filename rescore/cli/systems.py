@@ -162,7 +162,7 @@ def demo(folder: str) -> None:
 
 
 @click.command()
-@click.argument("out", metavar="MODEL", type=click.Path())
+@click.argument("out", metavar="MODEL", type=click.Path(dir_okay=False))
 @options.models
 @click.option("--dev", type=click.Path(), help="Text to weigh them on.  [default: equally]")
 @options.ids

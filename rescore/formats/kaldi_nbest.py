@@ -90,6 +90,7 @@ def write_encoded(batches: Iterable[Mapping[str, Ragged]], folder: StrPath) -> N
                 if name not in archives:
                     archives[name] = stack.enter_context(open_archive(Path(folder, name)))
                 archives[name].write(entries)
+                archives[name].stream.flush()  # A full disk must show before any is replaced.
 
 
 def encode_lists(lists: NBest) -> dict[str, Ragged]:

@@ -148,7 +148,7 @@ def test_mistakes_get_a_message_and_change_nothing(tmp_path, model):
         (("train", tmp_path / "empty", tmp_path / "old"), "has no words"),
         (("train", TRAIN, tmp_path / "old", "--order", 0), "order must be"),
         (("train", TRAIN / "text", tmp_path / "old"), "Pass --ids"),
-        (("train", TRAIN, tmp_path), "is a folder"),
+        (("train", TRAIN, tmp_path), "is a directory"),
         (("fit", TRAIN, TRAIN, tmp_path / "exp"), "has no N-best lists"),
         (
             ("tune", tmp_path / "dev", tmp_path / "exp", "--lm", model),
