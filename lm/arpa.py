@@ -67,7 +67,7 @@ def write_arpa(model: BackoffModel, path: StrPath) -> None:
 
     def rows(piece: tuple[int, np.ndarray]) -> bytes:
         n, numbers = piece
-        words = Ragged(model.words_of(numbers, n).ravel(), n * np.arange(len(numbers) + 1))
+        words = Ragged.from_matrix(model.words_of(numbers, n))
         columns = [printing.decimals(model.costs[numbers] / _TO_COST, 6)]
         columns.append(printing.spell(spellings, words))
         if n < model.order:

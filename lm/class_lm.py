@@ -11,7 +11,6 @@ from lm.corpus import Corpus
 from lm.kneser_ney import train_kneser_ney
 from lm.model import LanguageModel
 from lm.model_m.symbols import class_ids
-from lm.model_m.train import vocabulary_with
 from lm.store import require, within
 from lm.vocab import BOS, EOS, SPECIAL, UNK, Vocabulary
 
@@ -49,7 +48,7 @@ def train_class_lm(
     The vocabulary is `vocab`, or else every word of the corpus and of the classes.
     """
     corpus.require_words()
-    vocab = vocab or vocabulary_with(corpus, classes)
+    vocab = vocab or Vocabulary.from_corpus(corpus, classes)
     sentences = vocab.encode(corpus)
     counts = np.bincount(sentences.values, minlength=len(vocab))
     ids = class_ids(vocab, counts, classes)

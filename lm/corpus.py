@@ -33,6 +33,11 @@ class Labels:
         ids = np.fromiter((numbers.setdefault(x, len(numbers)) for x in labels), np.int32)
         return cls(list(numbers), ids)
 
+    def among(self, names: Sequence[str]) -> np.ndarray:
+        """Each label's place in `names`, or -1."""
+        places = {name: i for i, name in enumerate(names)}
+        return np.array([places.get(name, -1) for name in self.names], np.int32)[self.ids]
+
     def take(self, rows: np.ndarray) -> "Labels":
         return Labels(self.names, self.ids[rows])
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -43,8 +44,10 @@ class Vocabulary(Stored, kind="vocabulary"):
 
     @classmethod
     def from_corpus(cls, corpus: Corpus, more: Iterable[str] = ()) -> Self:
-        used = np.flatnonzero(corpus.word_counts()).tolist()
-        return cls.of([*(corpus.words[word] for word in used), *more])
+        """Its words, and any of `more` that it does not have in another letter case."""
+        used = [corpus.words[word] for word in np.flatnonzero(corpus.word_counts()).tolist()]
+        seen, more = cls.of(used), list(more)
+        return cls.of([*used, *compress(more, seen.missing(more))]) if more else seen
 
     @classmethod
     def read(cls, path: StrPath) -> Self:

@@ -29,6 +29,7 @@ from .rescoring import rescore_nbest as rescore_nbest
 from .route.router import Router as Router
 from .route.routing import evaluate_router as evaluate_router
 from .route.routing import predict_domains as predict_domains
+from .route.routing import split_by_domain as split_by_domain
 from .route.training import train_router as train_router
 from .scoring import perplexity as perplexity
 from .scoring import score as score

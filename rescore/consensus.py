@@ -26,7 +26,7 @@ def posteriors(totals: np.ndarray, rows: Ragged, scale: float) -> np.ndarray:
 def minimum_risk(lists: NBest, totals: np.ndarray, scale: float) -> np.ndarray:
     """The hypothesis with the fewest expected word errors, if the truth is in its list."""
     witnesses, candidates = lists.top(totals, _WITNESSES), lists.top(totals, _CANDIDATES)
-    pairs = Ragged(np.arange(len(witnesses.values)), witnesses.offsets).take(candidates.rows)
+    pairs = Ragged.positions(witnesses.offsets).take(candidates.rows)
     tried = lists.hypotheses.take(np.repeat(candidates.values, pairs.lengths))
     errors = count_errors(lists.hypotheses, tried, witnesses.values[pairs.values])
     chances = posteriors(totals, witnesses, scale)[pairs.values]
@@ -86,7 +86,7 @@ def _evidence(
     # With the choice as the hypothesis, every edit but a deletion is about one of its words.
     edits = align(lists.hypotheses, text.take(owners), witnesses.values)
     agrees = edits.values[edits.values != DELETION] == CORRECT
-    places = Ragged(np.arange(len(sentences.values)), sentences.offsets).take(owners)
+    places = Ragged.positions(sentences.offsets).take(owners)
     same = edits.sums(np.arange(4) != CORRECT) == 0
     by_word, by_utterance = [], []
     for scale in _CONFIDENCE_SCALES:

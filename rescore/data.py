@@ -1,6 +1,7 @@
 """Kaldi data directories: `text`, and tables of labels such as `utt2spk`."""
 
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,14 @@ def find_table(folder: StrPath, name: str) -> Path | None:
     if len(found) > 1:
         raise InputError(f"{folder}: has both {name} and {name}.gz. Remove the one that is stale.")
     return found[0] if found else None
+
+
+def data_directory(reference: object) -> Path | None:
+    """The folder that was given, or that holds a file named text."""
+    if not isinstance(reference, str | os.PathLike):
+        return None
+    path = Path(reference)
+    return path if path.is_dir() else path.parent if path.name in ("text", "text.gz") else None
 
 
 def read_corpus(text: Text, ids: bool | None = None) -> Corpus:

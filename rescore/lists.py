@@ -1,5 +1,6 @@
 """N-best lists: the one type that every reader makes and every rescorer takes."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -45,6 +46,27 @@ class NBest:
         made = cls(list(lists), offsets_of([len(x) for x in lists.values()]), hypotheses, columns)
         return made if states is None else made.with_states(Labels.of(states))
 
+    @classmethod
+    def concatenate(cls, parts: Sequence["NBest"]) -> "NBest":
+        """The lists of several jobs."""
+        if len(parts) == 1:
+            return parts[0]
+        hypotheses = Corpus.concatenate([part.hypotheses for part in parts])
+        utterances = [key for part in parts for key in part.utterances]
+        if len(set(utterances)) < len(utterances):
+            key = Counter(utterances).most_common(1)[0][0]
+            raise InputError(f"{hypotheses.source}: two jobs have lists for {key!r}. Keep one.")
+        if len({tuple(part.costs) for part in parts}) > 1:
+            raise InputError(
+                f"{hypotheses.source}: not every job has the same tables. Run them again."
+            )
+        costs = {
+            name: np.concatenate([part.costs[name] for part in parts]) for name in parts[0].costs
+        }
+        return NBest(
+            utterances, offsets_of(np.concatenate([p.sizes for p in parts])), hypotheses, costs
+        )
+
     def __len__(self) -> int:
         return len(self.utterances)
 
@@ -75,7 +97,7 @@ class NBest:
 
     def rows_of(self, utterances: np.ndarray) -> Ragged:
         """The hypotheses of those utterances."""
-        return Ragged(np.arange(self.offsets[-1]), self.offsets).take(utterances)
+        return Ragged.positions(self.offsets).take(utterances)
 
     def take(self, utterances: np.ndarray) -> "NBest":
         names = [self.utterances[u] for u in utterances.tolist()]

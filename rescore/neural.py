@@ -21,7 +21,6 @@ from rescore.lists import NBest
 from rescore.risk import tune_weights
 from rescore.system import System, weigh
 
-DEFAULT_CAUSAL_LM = "HuggingFaceTB/SmolLM2-135M"
 _COPIES = 8  # Of the text, with other entities in it.
 
 
@@ -68,7 +67,7 @@ def neural_columns(
     dev: Dev,
     base: Mapping[str, Column],
     entities: Lists | None = None,
-    causal_lm: StrPath | None = DEFAULT_CAUSAL_LM,
+    causal_lm: StrPath | None = None,
     *,
     fine_tune: bool = True,
     seed: int = 0,

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from lm import printing
 from lm.files import StrPath
 from lm.jobs import parallel, progress
@@ -60,9 +58,7 @@ def score(
             table.require_distinct_keys("Each line must start with a key of its own.")
         corpus = sentences_of(table, symbols)
         if per_word:
-            each = ready.word_costs(corpus)
-            places = Ragged(np.arange(len(each.values), dtype=np.int32), each.offsets)
-            costs = printing.spell(printing.decimals(each.values, 5), places)
+            costs = printing.decimal_rows(ready.word_costs(corpus), 5)
         else:
             costs = printing.decimals(ready.sentence_costs(corpus), 5)
         return join_rows(Ragged.from_spans(table.data, *table.spans(table.keys)), " ", costs, "\n")

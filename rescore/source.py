@@ -1,7 +1,6 @@
 """Finding and reading the N-best lists that a DATA argument names."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,9 +14,8 @@ from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.files import StrPath
 from lm.jobs import parallel, progress
-from lm.ragged import offsets_of
 from lm.table import Table
-from rescore.data import LabelTable, find_table, read_corpus
+from rescore.data import LabelTable, data_directory, find_table, read_corpus
 from rescore.formats import foreign
 from rescore.formats.htk import find_slf
 from rescore.formats.kaldi_folders import lattice_archives, table_folders, table_in
@@ -64,14 +62,19 @@ class ListSource:
         """All the lists at once."""
         if self._format == LATTICE:
             parts = list(self._from_lattices(lambda lists: lists))
-            lists = _concatenate([part for _, part in parts])
+            lists = NBest.concatenate([part for _, part in parts])
         elif self._format == KALDI:
             jobs = [read_tables(*tables, self._symbols) for tables in self._tables]
-            lists = self._finish(_concatenate(jobs), check=True)
+            lists = self._finish(NBest.concatenate(jobs), check=True)
         else:
             lists = self._finish(self._foreign[0], check=False)
         self._check_utterances(set(lists.utterances))
         return lists
+
+    @property
+    def folder(self) -> StrPath:
+        """Where the `utt2*` tables are, if anywhere."""
+        return data_directory(self.text) or self.path
 
     def references(self) -> Corpus:
         """What was said: from `text`, the lists themselves, or the data directory."""
@@ -189,9 +192,7 @@ class ListSource:
     def _states(self) -> LabelTable | None:
         if self.utt2state:
             return LabelTable(self.utt2state)
-        return LabelTable.find(self.path, "utt2state") or LabelTable.find(
-            self.text or self.path, "utt2state"
-        )
+        return LabelTable.find(self.path, "utt2state") or LabelTable.find(self.folder, "utt2state")
 
     def _finish(self, lists: NBest, check: bool) -> NBest:
         if self.higher_is_better is None and check:
@@ -200,6 +201,13 @@ class ListSource:
             raise InputError(f"{self.path}: has no {min(lacking)} to negate.")
         negated = {name: -lists.costs[name] for name in self.higher_is_better or ()}
         lists = replace(lists, costs={**lists.costs, **negated})
+        for name, costs in lists.costs.items():
+            if costs.min(initial=0) == -np.inf:
+                utterance = lists.utterances[lists.owners[costs.argmin()]]
+                raise InputError(
+                    f"{self.path}: {utterance!r} has a cost of -inf in {name}. If that table holds "
+                    f"scores, pass --higher-is-better {name}."
+                )
         return lists.with_states(self._states.labels(lists.utterances)) if self._states else lists
 
     def _check_utterances(self, utterances: set[str]) -> None:
@@ -229,19 +237,3 @@ def read_nbest(data: Data) -> NBest:
 def _rereadable(tables: tuple[StrPath, dict[str, StrPath]]) -> bool:
     """Whether the tables can be read again, if they turn out to be out of step."""
     return all(Specifier.parse(table).is_repeatable for table in (tables[0], *tables[1].values()))
-
-
-def _concatenate(parts: Sequence[NBest]) -> NBest:
-    if len(parts) == 1:
-        return parts[0]
-    hypotheses = Corpus.concatenate([part.hypotheses for part in parts])
-    utterances = [key for part in parts for key in part.utterances]
-    if len(set(utterances)) < len(utterances):
-        key = Counter(utterances).most_common(1)[0][0]
-        raise InputError(f"{hypotheses.source}: two jobs have lists for {key!r}. Keep one.")
-    if len({tuple(part.costs) for part in parts}) > 1:
-        raise InputError(f"{hypotheses.source}: not every job has the same tables. Run them again.")
-    costs = {name: np.concatenate([part.costs[name] for part in parts]) for name in parts[0].costs}
-    return NBest(
-        utterances, offsets_of(np.concatenate([p.sizes for p in parts])), hypotheses, costs
-    )

@@ -51,14 +51,13 @@ def split_domains(train: StrPath, dev: StrPath, folder: StrPath) -> None:
 
     A domain that `dev` lacks gets all of it.
     """
-    from rescore.route.classifier import numbered
     from rescore.route.training import read_labelled
 
     names: list[str] = []
     for part, data in ("train", train), ("dev", dev):
         corpus, domains = read_labelled(data)
         names = names or sorted(domains.names)
-        numbers = numbered(domains, names)
+        numbers = domains.among(names)
         for number in range(len(names)):
             rows = np.flatnonzero(numbers == number)
             with open_output(Path(folder, str(number + 1), part, "text")) as stream:

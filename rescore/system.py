@@ -180,7 +180,7 @@ class Shortlist(store.Stored, kind="shortlist"):
         keep = np.zeros(len(lists.hypotheses), bool)
         keep[lists.top(self.system.total_costs(lists), self.depth).values] = True
         keep[lists.firsts] = True
-        return Ragged(np.arange(len(keep)), lists.offsets).filter(keep)
+        return Ragged.positions(lists.offsets).filter(keep)
 
     def validate(self) -> None:
         store.require(isinstance(self.system, System) and isinstance(self.depth, int))

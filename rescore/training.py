@@ -54,7 +54,9 @@ def train_model(
     seed = classing.seed or 0
     if type == "lstm":  # The seed is the network's.
         classing = replace(classing, seed=None)
-    tuned = states or regulariser != Regulariser()
+    if not tolerance >= 0:
+        raise InputError(f"The tolerance must be 0 or more, not {tolerance}.")
+    tuned = states or regulariser != Regulariser() or tolerance != TOLERANCE
     _check_options(type, classing, classes is not None, dev is not None, tuned)
     if type == "lstm" and order != ORDER:
         raise InputError("An LSTM reads the whole sentence so far. Leave out --order.")
@@ -149,4 +151,4 @@ def _check_options(type: str, classing: Classing, given: bool, dev: bool, tuned:
     if dev and type not in ("mixture", "lstm"):
         raise InputError("Only --type mixture and lstm use held-out text. Leave out --dev.")
     if tuned and type != "model-m":
-        raise InputError("--states, --l1 and --variance are for --type model-m only.")
+        raise InputError("--states, --l1, --variance and --tolerance are for --type model-m only.")

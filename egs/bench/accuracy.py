@@ -19,8 +19,10 @@ from rescore.columns import LetterCount, ModelCost
 from rescore.data import find_table
 from rescore.dev import Dev
 from rescore.risk import tune_weights
+from rescore.route.report import calibration_error
 from rescore.system import weigh
 from rescore.tuning import base_columns
+from rescore.wer.align import CORRECT, DELETION, Alignment
 
 PLAIN_LSTM = sys.executable, Path(__file__).with_name("peers") / "plain_lstm.py"
 
@@ -49,6 +51,15 @@ def peer_costs(corpus: Path, work: Path, name: str, dev: Dev) -> dict[str, np.nd
     return costs | {"lstm": table.numbers(table.keys + 1)}
 
 
+def calibration(system: rescore.System, test: Dev) -> str:
+    """Expected calibration error, over 15 bins of equal size."""
+    sure = system.confidences(test.lists)
+    edits = Alignment.of(test.references, sure.transcripts)
+    right = edits.edits.values[edits.edits.values != DELETION] == CORRECT
+    words = calibration_error(sure.words.values, right)
+    return f"{words:.3f} for words, {calibration_error(sure.utterances, edits.errors == 0):.3f} for utterances"
+
+
 @click.command(help=__doc__)
 @click.argument("corpus", type=click.Path(exists=True, path_type=Path))
 @click.argument("work", type=click.Path(path_type=Path))
@@ -72,9 +83,12 @@ def main(corpus: Path, work: Path, neural: bool) -> None:
             sets = corpus / "train", corpus / "dev"
             make(log, "rescore", "fit", *sets, work / name, *predefined, *options, to_stdout=True)
             print(f"{name} took {time.perf_counter() - start:.0f} s")
-        ours = rescore.System.load(work / name).choose(lists)
+        system = rescore.System.load(work / name)
+        ours = system.choose(lists)
         gap = rescore.paired_difference(test.errors[peer], test.errors[ours], lengths)
         print(f"{name}: {test.wer(ours):.2f}; against LSTM + KenLM, {gap}", flush=True)
+        if not options:
+            print(f"{name}: confidences are off by {calibration(system, test)}")
 
 
 if __name__ == "__main__":

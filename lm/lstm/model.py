@@ -84,7 +84,4 @@ class Lstm(LanguageModel, kind="lstm"):
 
 def state_rows(known: list[str], states: Labels | None, count: int) -> np.ndarray:
     """The row of `gate_biases` for each of `count` states."""
-    if not states:
-        return np.zeros(count, np.int32)
-    rows = {name: row for row, name in enumerate(known, 1)}
-    return np.array([rows.get(name, 0) for name in states.names], np.int32)[states.ids]
+    return states.among(known) + 1 if states else np.zeros(count, np.int32)

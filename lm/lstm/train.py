@@ -53,7 +53,8 @@ def train_lstm(
             f"{MAX_SENTENCE:,} words, too many for an LSTM. Put one sentence on each line."
         )
     classings = [classes] if isinstance(classes, Mapping) else list(classes or ())
-    vocab = vocab or _vocabulary(Corpus.concatenate([corpus, *substitutions]), classings)
+    members = (word for classes in classings for word in classes)
+    vocab = vocab or Vocabulary.from_corpus(Corpus.concatenate([corpus, *substitutions]), members)
     counts = np.bincount(vocab.encode(corpus).values, minlength=len(vocab))
     singletons = (counts == 1) & (counts[UNK] == 0)
     counts[[BOS, EOS]] = len(corpus)
@@ -88,12 +89,6 @@ def train_lstm(
 def default_epochs(events: int) -> int:
     """More text needs fewer passes: 16 for 60,000 words and sentence ends, and 4 for a million."""
     return int(np.clip(round(4000 / events**0.5), 3, 40))
-
-
-def _vocabulary(text: Corpus, classings: Sequence[Mapping[str, str]]) -> Vocabulary:
-    members = [word for classes in classings for word in classes]
-    new = Vocabulary.from_corpus(text).missing(members)
-    return Vocabulary.from_corpus(text, (members[i] for i in np.flatnonzero(new)))
 
 
 def _batches(

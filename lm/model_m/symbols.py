@@ -63,11 +63,8 @@ class Symbols(Stored, kind="model-m/symbols"):
         """A state that training never saw has no contexts, so the model backs off without it."""
         states = arcs.words  # Not read.
         if reader.reads_states:
-            states = np.full(len(arcs), -1, np.int32)
-            if arcs.states:
-                known = {name: i for i, name in enumerate(self.states)}
-                ours = np.array([known.get(name, -1) for name in arcs.states.names], np.int32)
-                states = ours[arcs.states.ids]
+            unknown = np.full(len(arcs), -1, np.int32)
+            states = arcs.states.among(self.states) if arcs.states else unknown
         return reader.keys(arcs.parents, arcs.words, states, self.table, chosen)
 
     def validate(self) -> None:

@@ -15,7 +15,7 @@ from lm.model_m.problem import Problem, Regulariser, Solution
 from lm.model_m.symbols import Symbols
 from lm.model_m.templates import ContextReader, Templates
 from lm.ragged import Ragged
-from lm.vocab import UNK, Vocabulary
+from lm.vocab import Vocabulary
 
 TOLERANCE = 1e-5
 _BATCH_EVENTS = 20_000  # Classes are separate problems, solved in batches that fit the cache.
@@ -40,7 +40,7 @@ def train_model_m(
     corpus.require_words()
     if isinstance(templates, int):
         templates = Templates.ngrams(templates)
-    vocab = vocab or vocabulary_with(corpus, classes)
+    vocab = vocab or Vocabulary.from_corpus(corpus, classes)
     symbols = Symbols.of(corpus, vocab, {"c": classes, **(views or {})})
     readers = _readers(templates, symbols.views)
     penalty = regulariser or Regulariser()
@@ -78,15 +78,6 @@ def assemble(
         train_cost=sum(part.cost for part in parts) / events,
         weight_sum=float(sum(np.abs(part.weights).sum(dtype=float) for part in parts)) / events,
         objective=sum(part.objective for part in parts) / events,
-    )
-
-
-def vocabulary_with(corpus: Corpus, classes: Mapping[str, str]) -> Vocabulary:
-    """Members that the text has in another letter case are not new words."""
-    seen = Vocabulary.from_corpus(corpus)
-    members = list(classes)
-    return Vocabulary.from_corpus(
-        corpus, (members[i] for i in np.flatnonzero(seen.ids(members) == UNK))
     )
 
 

@@ -1,18 +1,15 @@
 """The command line. Commands are thin shells that import their work late, so --help is instant."""
 
-import ctypes
 import gc
 import logging
 import os
-import platform
 from typing import Any
 
 import click
 
+from lm.allocator import reuse_freed_memory
 from lm.errors import InputError
-from rescore.cli import classes, export, lattices, models, route, systems, wer
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+from rescore.cli import classes, export, lattices, models, recipes, route, systems, wer
 
 
 class _Group(click.Group):
@@ -50,7 +47,7 @@ def cli() -> None:
         logging.getLogger(package).setLevel(logging.INFO)
 
 
-for module in classes, export, lattices, models, route, systems, wer:
+for module in classes, export, lattices, models, recipes, route, systems, wer:
     for command in module.COMMANDS:
         cli.add_command(command)
 
@@ -59,9 +56,7 @@ def main() -> None:
     """Run a command, in a process that is set up for short work on large arrays."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # We run threads of our own.
     gc.set_threshold(100_000)  # Collecting while numba is imported finds nothing, slowly.
-    if platform.libc_ver()[0] == "glibc":  # Reuse freed arrays, instead of faulting in new pages.
-        for option, size in (_M_MMAP_THRESHOLD, 1 << 25), (_M_TRIM_THRESHOLD, 1 << 28):
-            ctypes.CDLL(None).mallopt(option, size)
+    reuse_freed_memory()
     try:
         cli(prog_name="rescore")
     finally:

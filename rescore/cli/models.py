@@ -94,9 +94,9 @@ def score(**params: Any) -> None:
 
 
 @click.command()
-@click.argument("path", metavar="MODEL|SYSTEM", type=click.Path())
+@click.argument("path", metavar="MODEL|SYSTEM|ROUTER", type=click.Path())
 def info(path: str) -> None:
-    """Describe a model or a system.
+    """Describe a model, a system or a router.
 
     \b
     Example:

@@ -176,7 +176,7 @@ def mix(out: str, **params: Any) -> None:
     """
     mixture = rescore.mix(**params)
     rescore.save_model(mixture, out)
-    options.echo_facts(mixture.describe())
+    options.echo_facts(mixture.describe(), err=out == "-")
 
 
 COMMANDS: list[click.Command] = [fit, mix, tune, system, nbest, demo]

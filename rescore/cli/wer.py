@@ -84,8 +84,9 @@ def wer(**params: Any) -> None:
       rescore wer data/test/text hyp.txt
       rescore wer data/test old.txt new.txt --by domain --top 10 --html report.html
     """
+    from rescore.data import data_directory
     from rescore.wer import listing
-    from rescore.wer.compare import data_directory, wer_report
+    from rescore.wer.compare import wer_report
     from rescore.wer.normalise import Normaliser, read_word_map
     from rescore.wer.summary import Rules
 

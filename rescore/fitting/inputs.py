@@ -28,7 +28,7 @@ class LabelledSet:
 
     @classmethod
     def read(cls, source: ListSource) -> Self:
-        dev, folder = Dev.read(source), source.text or source.path
+        dev, folder = Dev.read(source), source.folder
         speakers, domains = (
             _labels(folder, name, dev.lists.utterances) for name in ("utt2spk", "utt2domain")
         )
@@ -74,7 +74,7 @@ class Inputs:
             if folder and has_lists
             else None,
             [as_model(model) for model in models],
-            [read_corpus(other) for other in texts],
+            [read_corpus(other, ids) for other in texts],
             tables,
         )
 

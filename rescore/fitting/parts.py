@@ -82,17 +82,16 @@ class Parts:
     def __iter__(self) -> Iterator[tuple[str, dict[str, Column]]]:
         """Each part's name and columns, trained only when its turn comes."""
         given, classings, references = self.given, self._classings, self.dev.references
-        neural = self._neural_columns()  # First, so that a missing torch or model costs no wait.
+        # These two first, so that bad labels or a missing torch cost no wait.
+        routing, neural = self._routing(), self._neural_columns()
         log.info("Training Model M mixtures.")
         mixture = Mixture.fit(classings.members() | self._background(), references)
         yield "Model M mixture", {"mixture": ModelCost(mixture)}
         yield "letter count", {"letter_count": LetterCount()}
         backward = Mixture.fit(classings.backward().members(), references.reversed())
         yield "backward mixture", {"backward": BackwardCost(backward)}
-        if given.domains and len(given.domains.names) > 1:
-            log.info("Training a router and a model for each domain.")
-            dev = self.dev.lists, references, given.dev.domains
-            yield "domain routing", {ROUTING: train_routed_cost(given.text, given.domains, *dev)}
+        if routing:
+            yield "domain routing", {ROUTING: routing}
         for name, part in _NEURAL_PARTS.items():
             if name in neural:
                 yield part, {name: neural[name]}
@@ -131,6 +130,15 @@ class Parts:
             "DEV perplexity is %.2f with dialog states and %.2f without.", with_states, without
         )
         return full if with_states < without else plain
+
+    def _routing(self) -> Column | None:
+        given, dev = self.given, self.dev
+        if not given.domains or len(given.domains.names) < 2:
+            return None
+        log.info("Training a router and a model for each domain.")
+        return train_routed_cost(
+            given.text, given.domains, dev.lists, dev.references, given.dev.domains
+        )
 
     def _neural_columns(self) -> dict[str, Column]:
         if not self.neural:

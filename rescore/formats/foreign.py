@@ -52,11 +52,6 @@ def detect(path: StrPath) -> str | None:
     return match.lastgroup if match else None
 
 
-def read_foreign(path: StrPath, format: str, text: StrPath | None = None) -> NBest:
-    """Read lists in one of `FORMATS`. See `read_with_references` for `text`."""
-    return read_with_references(path, format, text)[0]
-
-
 def read_with_references(
     path: StrPath, format: str, text: StrPath | None = None
 ) -> tuple[NBest, Corpus | None]:

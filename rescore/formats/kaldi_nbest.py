@@ -1,7 +1,7 @@
 """N-best lists as Kaldi's tables: `words_text` and cost tables, keyed by UTTERANCE-RANK."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +24,7 @@ from rescore.formats.kaldi_tables import (
     sentences_of,
     table_blocks,
 )
-from rescore.lists import NBest
+from rescore.lists import RECOGNISER_COSTS, NBest
 
 WORDS = "words_text"
 
@@ -86,11 +86,21 @@ def write_encoded(batches: Iterable[Mapping[str, Ragged]], folder: StrPath) -> N
     with ExitStack() as stack:
         archives: dict[str, Archive] = {}
         for tables in batches:
+            if not archives:
+                _refuse_leftovers(folder, tables)
             for name, entries in tables.items():
                 if name not in archives:
                     archives[name] = stack.enter_context(open_archive(Path(folder, name)))
                 archives[name].write(entries)
                 archives[name].stream.flush()  # A full disk must show before any is replaced.
+
+
+def _refuse_leftovers(folder: StrPath, written: Collection[str]) -> None:
+    """Tables of other lists would later be read as part of these."""
+    for name in WORDS, *RECOGNISER_COSTS:
+        for path in Path(folder, name), Path(folder, f"{name}.gz"):
+            if path.exists() and path.name not in written:
+                raise InputError(f"{path}: belongs to other lists. Remove it, or use a new folder.")
 
 
 def encode_lists(lists: NBest) -> dict[str, Ragged]:
@@ -154,9 +164,6 @@ def _costs(table: Table, words: Table) -> np.ndarray:
         table.require_plain_keys()
         raise table.error((table.widths != 2).argmax(), "expected a key, a space and one cost.")
     costs = table.numbers(table.keys + 1)
-    if len(costs) and costs.min() == -np.inf:
-        message = "a cost cannot be -inf. If these are scores, negate them."
-        raise table.error(costs.argmin(), message)
     wanted, keys = words.codes[words.keys], table.codes[table.keys]
     if np.array_equal(wanted, keys):
         return costs

@@ -36,7 +36,7 @@ class Examples:
                 "Is utt2domain a table of 'id domain' rows?"
             )
         corpus = normalised(corpus)
-        return cls(corpus, Labels(names, numbered(domains, names)), Vocabulary.from_corpus(corpus))
+        return cls(corpus, Labels(names, domains.among(names)), Vocabulary.from_corpus(corpus))
 
     def __len__(self) -> int:
         return len(self.corpus)
@@ -89,9 +89,3 @@ def restricted(vocab: Vocabulary, corpus: Corpus) -> Corpus:
     """As `Vocabulary.restrict`, but any text will do: a router must expect the unknown."""
     ids = vocab.ids(corpus.words).clip(UNK)
     return replace(corpus, words=vocab.words, sentences=corpus.sentences.map(ids))
-
-
-def numbered(labels: Labels, names: list[str]) -> np.ndarray:
-    """Each label's place in `names`, or -1."""
-    places = {name: i for i, name in enumerate(names)}
-    return np.array([places.get(name, -1) for name in labels.names], np.int32)[labels.ids]

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from lm.corpus import Labels
-from rescore.route.classifier import numbered
 from rescore.route.router import Routes
 from rescore.wer.bootstrap import rate_interval
 
@@ -26,7 +25,7 @@ class RouteReport:
     def of(cls, routes: Routes, domains: Labels, fallback: str) -> Self:
         """The right place for a domain that the router does not know is the fallback."""
         names = routes.domains.names
-        truth = numbered(domains, names[: routes.posteriors.shape[1]])
+        truth = domains.among(names[: routes.posteriors.shape[1]])
         outside = truth < 0
         truth[outside] = names.index(fallback)
         chosen = routes.domains.ids

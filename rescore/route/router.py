@@ -15,7 +15,7 @@ from lm.store import Stored, require
 from lm.vocab import UNK, Vocabulary
 from rescore.lists import RECOGNISER_COSTS, NBest
 from rescore.route import voting
-from rescore.route.classifier import Classifier, normalised, numbered
+from rescore.route.classifier import Classifier, normalised
 from rescore.route.combiner import Combination, Combiner, fit_combiner
 
 FALLBACK = "fallback"
@@ -119,7 +119,7 @@ class Router(Stored, kind="route/router"):
 
     def fitted_to(self, lists: NBest, domains: Labels, depth: int | None = None) -> "Router":
         """The same router, having learned from held-out lists how to weigh their hypotheses."""
-        truth = numbered(domains, self.domains)
+        truth = domains.among(self.domains)
         lists, scores, costs = self._read(lists, depth)
         weights = voting.fit_weights(lists, costs, self.on_text.combiner.logits(scores), truth)
         scores = voting.pooled(lists, voting.shares(lists, costs, weights), scores)

@@ -10,7 +10,7 @@ from lm.files import StrPath
 from lm.model import check_order
 from rescore.data import read_corpus
 from rescore.route.boosting import train_boosting
-from rescore.route.classifier import Classifier, Examples, numbered
+from rescore.route.classifier import Classifier, Examples
 from rescore.route.combiner import Combination
 from rescore.route.linear import train_linear
 from rescore.route.ratios import train_model_m_ratios, train_ngram_ratios
@@ -127,7 +127,7 @@ def calibrate(
 ) -> Router:
     """Make a router of classifiers that were trained on `examples` and have not seen `text`."""
     names = examples.domains.names
-    calibration = Calibration.fit(score(classifiers, text), numbered(domains, names), combination)
+    calibration = Calibration.fit(score(classifiers, text), domains.among(names), combination)
     return Router(names, examples.vocab, classifiers, combination, calibration)
 
 

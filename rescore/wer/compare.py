@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from lm.errors import InputError
 from lm.files import StrPath, split_words
 from lm.vocab import Vocabulary
+from rescore.data import data_directory
 from rescore.wer.groups import SPEAKER, Groups
 from rescore.wer.oracle import Oracle, first_pass
 from rescore.wer.report import Report
@@ -78,14 +79,6 @@ def wer_report(
         cer,
         top,
     )
-
-
-def data_directory(reference: Sentences) -> Path | None:
-    """The folder that was given, or that holds a file named text."""
-    if not isinstance(reference, str | os.PathLike):
-        return None
-    path = Path(reference)
-    return path if path.is_dir() else path.parent if path.name in ("text", "text.gz") else None
 
 
 def _names(systems: Sequence[Sentences]) -> list[str]:

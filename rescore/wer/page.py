@@ -49,7 +49,7 @@ def write_system_page(
     system = system if isinstance(system, System) else System.load(system)
     if not isinstance(dev, Dev):
         source = as_source(dev, system.tables)
-        dev, data = Dev.read(source), data or source.path
+        dev, data = Dev.read(source), data or source.folder
     lists = dev.lists
     given = system.column_costs(lists) if costs is None else costs
     active = {name: given[name] for name in system.columns if system.weights[name]}

@@ -91,6 +91,21 @@ def test_reranked_lists_hold_the_costs_and_the_choice(tmp_path, model):
     assert firsts == [line.split()[1:] for line in run("nbest", tmp_path, TEST).splitlines()]
 
 
+def test_lists_are_never_written_among_the_tables_of_others(tmp_path, model):
+    run("system", tmp_path, "--lm", model)
+    bare, used = (
+        write(tmp_path / "bare", words_text="u-1 play\n"),
+        write(tmp_path / "used", ac_cost="u-1 3\n"),
+    )
+    assert "ac_cost: belongs to other lists" in refusal("nbest", tmp_path, bare, "--lists", used)
+
+
+def test_a_score_of_minus_infinity_rules_out(tmp_path):
+    write(tmp_path, words_text="u-1 a\nu-2 b\n", ac_cost="u-1 -inf\nu-2 -3\n")
+    run("system", tmp_path)
+    assert run("nbest", tmp_path, tmp_path, "--higher-is-better", "ac_cost") == "u b\n"
+
+
 def test_per_word_costs_add_up(tmp_path, model):
     write(tmp_path, text="play zzz\n", keyed="k play zzz\nempty\n")
     *words, _, summary, cost, last = run("ppl", model, tmp_path / "text", "--per-word").splitlines()

@@ -157,7 +157,7 @@ def test_what_kaldi_wrote():
         ("words_text", "spk-3-2 ", "spk-3-1 ", "'spk-3-1' is also the id of line"),
         ("words_text", "spk-0-1 ", "first ", "words_text:1: 'first' is not a key"),
         ("lm_cost", "spk-0-2 1.25", "spk-0-2 nan", "lm_cost:2: 'nan' is not a number"),
-        ("lm_cost", "spk-0-2 1.25", "spk-0-2 -inf", "lm_cost:2: a cost cannot be -inf"),
+        ("lm_cost", "spk-0-2 1.25", "spk-0-2 -inf", "'spk-0' has a cost of -inf in lm_cost"),
     ],
 )
 def test_bad_tables(here, name, old, new, message):

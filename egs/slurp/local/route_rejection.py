@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rescore.route.classifier import Examples, numbered
+from rescore.route.classifier import Examples
 from rescore.route.report import RouteReport
 from rescore.route.training import calibrate, read_labelled, train_classifiers
 
@@ -22,7 +22,7 @@ def main(corpus: Path) -> None:
     print("| Left out | Their utterances rejected | Other utterances rejected |\n|---|--:|--:|")
     reports = {}
     for pair in zip(names[::2], names[1::2], strict=False):
-        rows = np.flatnonzero(numbered(domains, list(pair)) < 0)
+        rows = np.flatnonzero(domains.among(list(pair)) < 0)
         examples = Examples.of(train.take(rows), domains.take(rows))
         router = replace(calibrate(examples, train_classifiers(examples), *dev), reject=5)
         report = RouteReport.of(router.route(test), truth, router.fallback)

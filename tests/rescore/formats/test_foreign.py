@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from lm.errors import InputError
-from rescore.formats.foreign import FORMATS, detect, read_foreign, read_with_references
+from rescore.formats.foreign import FORMATS, detect, read_with_references
 
 from support import EXAMPLE, run, write
 
@@ -84,6 +84,10 @@ SAVED = {
     "untidy": lambda text: ("\n" + text.replace("\n", " \n\n")).rstrip().encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
 }
+
+
+def read_foreign(*args):
+    return read_with_references(*args)[0]
 
 
 def sample(folder, format, save=str.encode):

@@ -8,7 +8,7 @@ import pytest
 from lm.corpus import Corpus, Labels
 from lm.kneser_ney import train_kneser_ney
 from rescore.route.boosting import train_boosting
-from rescore.route.classifier import Examples, normalised, numbered, restricted
+from rescore.route.classifier import Examples, normalised, restricted
 from rescore.route.combiner import fit_combiner, softmax
 from rescore.route.linear import train_linear
 from rescore.route.ratios import train_ngram_ratios
@@ -66,7 +66,7 @@ def test_boosting_matches_plain_adaboost(seed):
 def test_each_classifier_learns_the_example(examples, name):
     text, domains = read_labelled(EXAMPLE / "test")
     scores = TRAINERS[name](examples, Settings(rounds=60)).scores(normalised(text))
-    assert (scores.argmax(axis=1) == numbered(domains, examples.domains.names)).mean() > 0.9
+    assert (scores.argmax(axis=1) == domains.among(examples.domains.names)).mean() > 0.9
 
 
 def test_letters_carry_over_to_unseen_words():

@@ -6,7 +6,6 @@ import pytest
 
 from lm.errors import InputError
 from lm.ragged import Ragged
-from rescore.route.classifier import numbered
 from rescore.route.recurrent import Shape
 from rescore.route.router import Router
 from rescore.route.training import TRAINERS, Settings, calibrate, read_labelled
@@ -98,7 +97,7 @@ def accuracy_after_saving(examples, classifier, path):
     text, domains = read_labelled(EXAMPLE / "test")
     router = Router.load(path)
     assert router.route([""])[0] == ("fallback", 0) and len(router.route([])) == 0
-    return (router.route(text).domains.ids == numbered(domains, router.domains)).mean()
+    return (router.route(text).domains.ids == domains.among(router.domains)).mean()
 
 
 @pytest.mark.parametrize(("name", "width"), [("rnn", 0), ("gru", 0), ("lstm-multiclass", 3)])
