@@ -93,7 +93,7 @@ class Ragged(Stored, kind="ragged"):
 
 def offsets_of(lengths: np.ndarray | Sequence[int]) -> np.ndarray:
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:], dtype=np.int64)
+    np.add.accumulate(lengths, out=offsets[1:], dtype=np.int64)
     return offsets
 
 

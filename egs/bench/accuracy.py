@@ -57,7 +57,8 @@ def calibration(system: rescore.System, test: Dev) -> str:
     edits = Alignment.of(test.references, sure.transcripts)
     right = edits.edits.values[edits.edits.values != DELETION] == CORRECT
     words = calibration_error(sure.words.values, right)
-    return f"{words:.3f} for words, {calibration_error(sure.utterances, edits.errors == 0):.3f} for utterances"
+    whole = calibration_error(sure.utterances, edits.errors == 0)
+    return f"{words:.3f} for words, {whole:.3f} for utterances"
 
 
 @click.command(help=__doc__)

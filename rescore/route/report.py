@@ -62,13 +62,8 @@ class RouteReport:
 
     @property
     def calibration_error(self) -> float:
-        """The mean gap between posterior and accuracy, in bins of equally many utterances.
-
-        Only utterances of the router's own domains count, as posteriors are over those.
-        """
-        gaps = (self.posteriors - self.right)[~self.outside]
-        ordered = gaps[np.argsort(self.posteriors[~self.outside], kind="stable")]
-        return float(sum(abs(x.sum()) for x in np.array_split(ordered, _BINS)) / max(len(gaps), 1))
+        """Only utterances of the router's own domains count, as posteriors are over those."""
+        return calibration_error(self.posteriors[~self.outside], self.right[~self.outside])
 
     def __str__(self) -> str:
         interval = rate_interval(self.right)
@@ -102,3 +97,9 @@ class RouteReport:
             f"{head:{width}}" + "".join(f"{count or '.':>{cell}}" for count in row)
             for head, row in zip(heads, rows, strict=True)
         ]
+
+
+def calibration_error(chances: np.ndarray, right: np.ndarray) -> float:
+    """The mean gap between stated chances and what came true, in bins of equal size."""
+    ordered = (chances - right)[np.argsort(chances, kind="stable")]
+    return float(sum(abs(x.sum()) for x in np.array_split(ordered, _BINS)) / max(len(right), 1))
