@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
+from itertools import compress, repeat
 from typing import Self
 
 import numpy as np
@@ -76,8 +76,10 @@ class Vocabulary(Stored, kind="vocabulary"):
 
     def ids(self, words: Sequence[str]) -> np.ndarray:
         """Each word's id, or UNK. A vocabulary that is all in one letter case ignores case."""
-        get = self._ids.get
-        return np.array([get(word) or self._other_id(word) for word in words], np.int32)
+        ids = np.fromiter(map(self._ids.get, words, repeat(-1)), np.int32, len(words))
+        for i in np.flatnonzero(ids < 0).tolist():
+            ids[i] = self._ids.get(self.recase(words[i]), UNK)
+        return ids
 
     def encode(self, corpus: Corpus) -> Ragged:
         """The sentences as our ids. Text that this vocabulary plainly does not fit is an error."""
@@ -112,9 +114,6 @@ class Vocabulary(Stored, kind="vocabulary"):
     @cached_property
     def _has_subwords(self) -> bool:
         return sum(bool(_SUBWORD.search(word)) for word in self.words) > 0.1 * len(self)
-
-    def _other_id(self, word: str) -> int:
-        return self._ids.get(word, self._ids.get(self.recase(word), UNK))
 
     def _check_fit(self, corpus: Corpus) -> None:
         counts = corpus.word_counts()

@@ -27,6 +27,7 @@ from rescore.formats.kaldi_tables import (
 from rescore.lists import RECOGNISER_COSTS, NBest
 
 WORDS = "words_text"
+_NEAR = 1 << 16  # Bytes that hold most lists. Searching a whole block would hold up the threads.
 
 
 class OutOfStep(Exception):
@@ -63,17 +64,15 @@ def stream_tables(words: StrPath, costs: Mapping[str, StrPath]) -> Iterator[Bloc
     source, rest, line = Specifier.parse(words).place, b"", 1
     for block, _, _ in table_blocks(words):
         text = (rest + block).removeprefix(BOM_UTF8)
-        last_key = text[text.rstrip().rfind(b"\n") + 1 :].split(None, 1)[:1]
-        prefix = b"".join(last_key).rpartition(b"-")[0] + b"-"
-        cut = 0 if text.startswith(prefix) else text.find(b"\n" + prefix) + 1
+        cut = _last_utterance(text)
         text, rest = text[:cut], text[cut:]
         if cut:
-            key = rest.split(None, 1)[0]
-            yield Block((text, source, line), {n: f.before(key) for n, f in followers.items()})
-            line += count_lines(text)
+            count = count_lines(text)
+            yield Block((text, source, line), {n: f.read(count) for n, f in followers.items()})
+            line += count
         elif len(rest) > 8 * BLOCK_BYTES:
             raise OutOfStep
-    yield Block((rest, source, line), {n: f.before(None) for n, f in followers.items()})
+    yield Block((rest, source, line), {n: f.read(None) for n, f in followers.items()})
 
 
 def write_tables(batches: Iterable[NBest], folder: StrPath) -> None:
@@ -115,25 +114,39 @@ def rank_keys(lists: NBest) -> Ragged:
     return printing.paste([utterances, printing.decimals(lists.ranks + 1, 0)], "-")
 
 
+def _last_utterance(text: bytes) -> int:
+    """Where the rows of the last utterance start."""
+    end = len(text)
+    while end and text[end - 1 : end].isspace():
+        end -= 1
+    last_key = text[text.rfind(b"\n", 0, end) + 1 :].split(None, 1)[:1]
+    prefix = b"\n" + b"".join(last_key).rpartition(b"-")[0] + b"-"
+    found = text.find(prefix, max(end - 2 * _NEAR, 0))
+    if found < max(end - _NEAR, _NEAR):  # It may start before that.
+        found = -1 if text.startswith(prefix[1:]) else text.find(prefix)
+    return found + 1
+
+
 class _Follower:
     """A cost table, read only as far as the words have come."""
 
     def __init__(self, table: StrPath) -> None:
         self._blocks = (text for text, _, _ in table_blocks(table, costs=True))
         self._source, self._buffer, self._line = Specifier.parse(table).place, b"", 1
+        self._ends = np.zeros(0, np.int64)  # Of the buffer's lines.
 
-    def before(self, key: bytes | None) -> tuple[bytes, StrPath, int]:
-        """The unread rows before the one with this key, or all of them."""
-        while not (cut := key and self._buffer.find(b"\n" + key) + 1):
-            more = next(self._blocks, b"")
-            if not more and key is None:
-                cut = len(self._buffer)
-                break
-            if not more or len(self._buffer) > 8 * BLOCK_BYTES:
+    def read(self, count: int | None) -> tuple[bytes, StrPath, int]:
+        """The next `count` lines, or all that are left."""
+        while len(self._ends) < (count or np.inf) and (more := next(self._blocks, b"")):
+            if len(self._buffer) > 8 * BLOCK_BYTES:
                 raise OutOfStep
+            ends = np.flatnonzero(np.frombuffer(more, np.uint8) == ord("\n")) + 1
+            self._ends = np.concatenate([self._ends, len(self._buffer) + ends])
             self._buffer += more
-        text, self._buffer, line = self._buffer[:cut], self._buffer[cut:], self._line
-        self._line += count_lines(text)
+        line, count = self._line, count or len(self._ends) + 1
+        cut = self._ends[count - 1] if count <= len(self._ends) else len(self._buffer)
+        text, self._buffer = self._buffer[:cut], self._buffer[cut:]
+        self._ends, self._line = self._ends[count:] - cut, line + count
         return text, self._source, line
 
 
