@@ -173,12 +173,15 @@ JOBS = [
         PLAIN_LSTM,
         "lstm slurp-lists",
     ),
-    Job(
-        "nbest with fit's system, SLURP test",
-        "nbest fitted slurp-lists",
-        "rescore_nbest('fitted', 'slurp-lists')",
-        "that plainly batched LSTM",
-        PLAIN_LSTM,
-        "lstm fitted slurp-lists",
+    *(
+        Job(
+            "nbest with fit's system, SLURP test",
+            "nbest fitted slurp-lists",
+            "rescore_nbest('fitted', 'slurp-lists')",
+            f"that plainly batched LSTM{name}",
+            PLAIN_LSTM + option,
+            "lstm fitted slurp-lists",
+        )
+        for name, option in (("", ""), (", in float32", " --float32"))
     ),
 ]
