@@ -129,7 +129,9 @@ def routing(size: str, text: str) -> Job:
     )
 
 
-PLAIN_LSTM = "python bench/peers/plain_lstm.py score --ours lstm slurp-lists/words_text"
+PLAIN_LSTM = (
+    "python bench/peers/plain_lstm.py --jobs $(nproc) score --ours lstm slurp-lists/words_text"
+)
 FILES["lattices-x9"] = (
     "",
     f"for i in $(seq 9); do gunzip -c {LATTICES} | lattice-copy ark:- ark,t:- | "
@@ -173,15 +175,12 @@ JOBS = [
         PLAIN_LSTM,
         "lstm slurp-lists",
     ),
-    *(
-        Job(
-            "nbest with fit's system, SLURP test",
-            "nbest fitted slurp-lists",
-            "rescore_nbest('fitted', 'slurp-lists')",
-            f"that plainly batched LSTM{name}",
-            PLAIN_LSTM + option,
-            "lstm fitted slurp-lists",
-        )
-        for name, option in (("", ""), (", in float32", " --float32"))
+    Job(
+        "nbest with fit's system, SLURP test",
+        "nbest fitted slurp-lists",
+        "rescore_nbest('fitted', 'slurp-lists')",
+        "that plainly batched LSTM",
+        PLAIN_LSTM,
+        "lstm fitted slurp-lists",
     ),
 ]
