@@ -81,12 +81,12 @@ def save(root: Stored, path: StrPath) -> None:
         return value.item() if isinstance(value, np.generic) else value
 
     header = json.dumps({"version": FORMAT_VERSION, "root": encode(root)})
+    checksum = _checksum(header, arrays)  # Not metadata, whose order would vary from run to run.
     with replacing(path) as scratch:
         scratch.touch()
         mode = scratch.stat().st_mode
         try:
-            metadata = {"rescore": header, "crc32": _checksum(header, arrays)}
-            safetensors.numpy.save_file(arrays, scratch, metadata)
+            safetensors.numpy.save_file(arrays | {"crc32": checksum}, scratch, {"rescore": header})
         except safetensors.SafetensorError as error:
             raise OSError(f"{path}: cannot be written: {error}") from error
         scratch.chmod(mode)  # safetensors makes files that only their owner can read.
@@ -137,7 +137,7 @@ def _read(path: StrPath) -> object:
             f"{FORMAT_VERSION}. Upgrade rescore."
         )
     arrays = _map_arrays(path)
-    if metadata["crc32"] != _checksum(metadata["rescore"], arrays):
+    if not np.array_equal(arrays.pop("crc32"), _checksum(metadata["rescore"], arrays)):
         raise ValueError("its checksum is wrong")
     built: list[Stored] = []
 
@@ -164,7 +164,7 @@ def _read(path: StrPath) -> object:
     return decode(header["root"])
 
 
-def _checksum(header: str, arrays: dict[str, np.ndarray]) -> str:
+def _checksum(header: str, arrays: dict[str, np.ndarray]) -> np.ndarray:
     """Notices damage that would only change the numbers. `validate` is what keeps kernels safe."""
     crc = crc32(header.encode())
     for name, array in sorted(arrays.items()):
@@ -172,7 +172,7 @@ def _checksum(header: str, arrays: dict[str, np.ndarray]) -> str:
             array.reshape(-1).view(np.uint8),
             crc32(f"{name}{array.dtype}{array.shape}".encode(), crc),
         )
-    return f"{crc:08x}"
+    return np.array([crc], np.uint32)
 
 
 def _map_arrays(path: StrPath) -> dict[str, np.ndarray]:

@@ -93,6 +93,7 @@ def test_arrays_that_do_not_fit_never_reach_a_kernel(tmp_path, name, lists):
     arrays, rng, refused = safetensors.numpy.load_file(STORED / name), random.Random(0), 0
     with safetensors.safe_open(STORED / name, "np") as file:
         header = file.metadata()["rescore"]
+    del arrays["crc32"]
     assert json.loads(header)["version"] == 1
     for i in range(150):
         key = rng.choice([key for key in sorted(arrays) if arrays[key].size])
@@ -104,8 +105,8 @@ def test_arrays_that_do_not_fit_never_reach_a_kernel(tmp_path, name, lists):
                 rng.choice([-2, -1, 0, 99, 1 << 30])
             ).astype(array.dtype)
         changed = arrays | {key: array}
-        metadata = {"rescore": header, "crc32": store._checksum(header, changed)}
-        safetensors.numpy.save_file(changed, path := tmp_path / str(i), metadata)
+        changed["crc32"] = store._checksum(header, changed)
+        safetensors.numpy.save_file(changed, path := tmp_path / str(i), {"rescore": header})
         try:
             if "system" in name:
                 rescore.System.load(path).confidences(lists)
