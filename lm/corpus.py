@@ -170,3 +170,11 @@ def _starts_with_ids(table: Table) -> bool:
         return False
     marked = sum(bool(re.search(r"[\d_-]", word)) for word in firsts)
     return marked >= 0.9 * len(firsts) or (len(firsts) >= 100 and len(set(firsts)) == len(firsts))
+
+
+def match_ids(wanted: Sequence[str], available: Sequence[str]) -> np.ndarray:
+    """The position of each wanted id among those available, or -1."""
+    if wanted == available:
+        return np.arange(len(wanted))
+    places = {key: i for i, key in enumerate(available)}
+    return np.array([places.get(key, -1) for key in wanted], np.int64)

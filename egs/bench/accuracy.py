@@ -15,14 +15,14 @@ from inputs import write_plain
 
 import rescore
 from lm.table import Table
-from rescore.columns import LetterCount, ModelCost
-from rescore.data import find_table
-from rescore.dev import Dev
-from rescore.risk import tune_weights
-from rescore.route.report import calibration_error
-from rescore.system import weigh
-from rescore.tuning import base_columns
-from rescore.wer.align import CORRECT, DELETION, Alignment
+from rescore.costs.columns import LetterCount, ModelCost
+from rescore.costs.dev import Dev
+from rescore.costs.tuner import tune_weights
+from rescore.costs.weighted import weigh
+from rescore.data.directory import find_table
+from rescore.fitting.tuning import base_columns
+from rescore.text.align import CORRECT, DELETION, Alignment
+from rescore.wer.routing import calibration_error
 
 PLAIN_LSTM = sys.executable, Path(__file__).with_name("peers") / "plain_lstm.py"
 

@@ -9,9 +9,9 @@ import numpy as np
 from lm import printing
 from lm.corpus import Corpus
 from lm.ragged import Ragged
-from rescore.data import read_corpus, text_lines
+from rescore.data.directory import read_corpus, text_lines
+from rescore.data.lists import NBest
 from rescore.formats.kaldi_nbest import write_tables
-from rescore.lists import NBest
 
 DEPTH = 300
 SLOTS = 12  # Doubtful places in each utterance, each with one alternative, as in a lattice.

@@ -8,8 +8,8 @@ import click
 import numpy as np
 
 import rescore
-from rescore.data import text_lines
-from rescore.dev import Dev
+from rescore.costs.dev import Dev
+from rescore.data.directory import text_lines
 from rescore.formats.kaldi_nbest import write_tables
 
 SIZE = 50

@@ -14,8 +14,8 @@ from classing.lists import Lists
 from lm.files import open_output, write_text
 from lm.vocab import Vocabulary
 from rescore.cli import cli
-from rescore.data import text_lines
-from rescore.dev import Dev
+from rescore.costs.dev import Dev
+from rescore.data.directory import text_lines
 from rescore.wer.compare import wer_report
 
 FIRST_PASS, ORACLE = "First pass", "N-best oracle"

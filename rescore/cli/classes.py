@@ -53,7 +53,7 @@ _CLASSING = [
 
 
 def classing_options(command: Callable) -> Callable:
-    """The fields of `rescore.classes.Classing`."""
+    """The fields of `rescore.fitting.classes.Classing`."""
     for option in reversed(_CLASSING):
         command = option(command)
     return command
@@ -77,7 +77,7 @@ def classes(text: str, out: str, ids: bool | None, **settings: Any) -> None:
     from classing.bigrams import mutual_information
     from classing.files import write_classes
     from classing.summary import Summary
-    from rescore.classes import Classing
+    from rescore.fitting.classes import Classing
 
     classing = Classing(**settings)
     scheme = classing.scheme(text, ids)
@@ -103,7 +103,7 @@ def show_classes(members: int, **params: Any) -> None:
     Example:
       rescore show-classes classes.txt data/train
     """
-    from rescore.classes import summarise_classes
+    from rescore.fitting.classes import summarise_classes
 
     click.echo(summarise_classes(**params).table(members))
 
@@ -122,7 +122,7 @@ def tagger(out: str, **params: Any) -> None:
     Example:
       rescore tagger de_gsd-ud-train.conllu exp/tagger --test de_gsd-ud-dev.conllu
     """
-    from rescore.classes import train_tagger
+    from rescore.fitting.classes import train_tagger
 
     trained, accuracy = train_tagger(**params)
     trained.save(out)

@@ -32,9 +32,9 @@ def export(
     Example:
       rescore export exp/model --arpa lm.arpa.gz --size 2000000
     """
-    from rescore.export import export_arpa
-    from rescore.models import as_model
-    from rescore.openfst import export_fst
+    from rescore.fitting.export import export_arpa
+    from rescore.fitting.openfst import export_fst
+    from rescore.system.models import as_model
 
     if not (arpa or fst):
         raise click.UsageError("Say what to write: --arpa FILE, --fst FILE or both.")
@@ -65,7 +65,7 @@ def prune(out: str, **params: Any) -> None:
     Example:
       rescore prune exp/model data/train exp/small --size 100000
     """
-    from rescore.export import prune_model
+    from rescore.fitting.export import prune_model
 
     pruned = prune_model(**params)
     rescore.save_model(pruned, out)
@@ -87,7 +87,7 @@ def convert(**params: Any) -> None:
       rescore convert data/test test.jsonl
       rescore convert beams.tsv data/test --references manifest.json
     """
-    from rescore.convert import convert_lists
+    from rescore.formats.convert import convert_lists
 
     convert_lists(**params)
 

@@ -47,7 +47,7 @@ def lattice(**params: Any) -> None:
       rescore lattice exp/system decode/lat.1.gz new/lat.1.gz --words graph/words.txt
       rescore lattice big.arpa ark:- ark:- --words lang/words.txt --old-lm lang/G.fst
     """
-    from rescore.lattices.rescoring import rescore_lattices
+    from rescore.system.lattices import rescore_lattices
 
     rescore_lattices(**params)
 

@@ -64,7 +64,7 @@ def ppl(model: str, text: str, per_word: bool, ids: bool | None) -> None:
     Example:
       rescore ppl exp/model data/dev
     """
-    from rescore.models import as_model
+    from rescore.system.models import as_model
 
     loaded, corpus = as_model(model), rescore.read_corpus(text, ids)
     result = rescore.perplexity(loaded, corpus)

@@ -84,7 +84,7 @@ def lists(argument: str) -> Callable[[Callable], Callable]:
     def decorate(command: Callable) -> Callable:
         @wraps(command)
         def with_source(references: str | None, **params: Any) -> None:
-            from rescore.source import ListSource
+            from rescore.formats.source import ListSource
 
             settings = {name: params.pop(name) for name in _LIST_OPTIONS if name != "text"}
             params[argument] = ListSource(params[argument], text=references, **settings)

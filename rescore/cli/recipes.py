@@ -48,9 +48,9 @@ def split_lattices(**params: Any) -> None:
     Example:
       rescore stage split-lattices exp/decode exp/decode_20 graph/words.txt --nj 20
     """
-    from rescore import stages
+    from rescore.lattices import splitting
 
-    stages.split_lattices(**params)
+    splitting.split_lattices(**params)
 
 
 @stage.command()
@@ -64,9 +64,9 @@ def split_domains(**params: Any) -> None:
     Example:
       rescore stage split-domains data/train data/dev exp/domains
     """
-    from rescore import stages
+    from rescore.route import training
 
-    stages.split_domains(**params)
+    training.split_domains(**params)
 
 
 @stage.command()
@@ -79,9 +79,9 @@ def wer_grid(decode: str) -> None:
     Example:
       rescore stage wer-grid exp/decode
     """
-    from rescore import stages
+    from rescore.wer import grid
 
-    click.echo(stages.wer_grid(decode))
+    click.echo(grid.wer_grid(decode))
 
 
 COMMANDS: list[click.Command] = [recipes, stage]

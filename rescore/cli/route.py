@@ -9,8 +9,8 @@ import click
 from rescore.cli import options
 
 if TYPE_CHECKING:
+    from rescore.formats.source import ListSource
     from rescore.route.routing import Reading
-    from rescore.source import ListSource
 
 CLASSIFIERS = ["linear", "ratio", "model-m-ratio", "boosting", "encoder"]
 CLASSIFIERS += ["rnn", "lstm", "gru", "lstm-multiclass", "gru-multiclass"]
@@ -168,7 +168,8 @@ def evaluate(read: Reading | None, **params: Any) -> None:
     Example:
       rescore route eval exp/router data/test
     """
-    from rescore.route.routing import evaluate_router, readings
+    from rescore.route.routing import readings
+    from rescore.wer.routing import evaluate_router
 
     wanted = [read] if read else readings(params["data"])
     reports = [f"From the {each}:\n{evaluate_router(read=each, **params)}" for each in wanted]

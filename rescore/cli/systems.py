@@ -135,7 +135,7 @@ def nbest(
     Example:
       rescore nbest exp/system data/test > hyp.txt
     """
-    from rescore.data import text_lines
+    from rescore.data.directory import text_lines
 
     if folder and any(files.values()):
         raise click.UsageError("--lists does not go with --domains or --confidences.")

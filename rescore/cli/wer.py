@@ -84,7 +84,7 @@ def wer(**params: Any) -> None:
       rescore wer data/test/text hyp.txt
       rescore wer data/test old.txt new.txt --by domain --top 10 --html report.html
     """
-    from rescore.data import data_directory
+    from rescore.data.directory import data_directory
     from rescore.wer import listing
     from rescore.wer.compare import wer_report
     from rescore.wer.normalise import Normaliser, read_word_map
@@ -96,7 +96,7 @@ def wer(**params: Any) -> None:
     if show == "changed" and not params["second"]:
         raise click.UsageError("--show changed compares two systems. Give HYP2.")
     if model := take("lm"):
-        from rescore.models import as_model
+        from rescore.system.models import as_model
 
         if params["vocab"]:
             raise click.UsageError("Give either --vocab or --lm.")

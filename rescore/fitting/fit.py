@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from lm.files import StrPath
-from rescore.columns import Column
-from rescore.data import Text
-from rescore.dev import Comparison
+from rescore.costs.columns import Column
+from rescore.costs.dev import Comparison
+from rescore.data.directory import Text
 from rescore.fitting.folds import assign_folds
 from rescore.fitting.inputs import Inputs, LabelledSet
 from rescore.fitting.parts import Neural, Parts
 from rescore.fitting.selection import Selection, Step, first_pass_system
-from rescore.models import Model
-from rescore.source import Data
-from rescore.system import ROUTING, System
-from rescore.tuning import base_columns
+from rescore.fitting.tuning import base_columns
+from rescore.formats.source import Data
+from rescore.system.models import Model
+from rescore.system.system import ROUTING, System
 from rescore.wer.page import write_system_page
 
 log = logging.getLogger(__name__)

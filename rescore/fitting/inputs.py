@@ -11,10 +11,10 @@ from classing.spans import Spans
 from lm.corpus import Corpus, Labels
 from lm.files import StrPath
 from lm.model import LanguageModel
-from rescore.data import LabelTable, Text, find_table, read_corpus
-from rescore.dev import Dev
-from rescore.models import Model, as_model
-from rescore.source import Data, ListSource, as_source
+from rescore.costs.dev import Dev
+from rescore.data.directory import LabelTable, Text, find_table, read_corpus
+from rescore.formats.source import Data, ListSource, as_source
+from rescore.system.models import Model, as_model
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from lm.mixture import Mixture
 from lm.model import LanguageModel
 from lm.model_m.symbols import Symbols
 from lm.vocab import Vocabulary
-from rescore.columns import (
+from rescore.costs.columns import (
     BackwardCost,
     Column,
     Dissent,
@@ -20,16 +20,15 @@ from rescore.columns import (
     Rank,
     UnknownCount,
 )
-from rescore.dev import Dev
+from rescore.costs.dev import Dev
+from rescore.costs.learned import Features
+from rescore.costs.tuner import tune_weights
 from rescore.fitting.inputs import Inputs
+from rescore.fitting.mixing import Classings, train_phrase_cost
 from rescore.fitting.train_lists import learn_costs
-from rescore.learned import Features
-from rescore.mixing import Classings
-from rescore.phrases import PhraseCost
-from rescore.risk import tune_weights
-from rescore.route.column import train_routed_cost
-from rescore.system import ROUTING, Shortlist, System
-from rescore.tuning import base_columns, table_columns
+from rescore.fitting.tuning import base_columns, table_columns
+from rescore.route.training import train_routed_cost
+from rescore.system.system import ROUTING, Shortlist, System
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +100,7 @@ class Parts:
             {"unknown_count": UnknownCount(Vocabulary.from_corpus(given.text))},
         )
         if given.lists:
-            yield "phrases as tokens", {"phrases": PhraseCost.train(classings.text, given.lists)}
+            yield "phrases as tokens", {"phrases": train_phrase_cost(classings.text, given.lists)}
         for i, model in enumerate(given.models, 1):
             yield f"your model {i}", {f"lm{i}": ModelCost(model)}
         for name, column in table_columns(given.tables).items():
@@ -143,7 +142,7 @@ class Parts:
     def _neural_columns(self) -> dict[str, Column]:
         if not self.neural:
             return {}
-        from rescore.neural import neural_columns
+        from rescore.fitting.neural import neural_columns
 
         text, vocab, settings = self._classings.text, self._classings.vocab, self.neural
         quick = base_columns(self.dev.lists) | {

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lm.jobs import parallel
-from rescore.columns import Column, Rank
-from rescore.consensus import Calibration, minimum_risk
-from rescore.dev import Dev
-from rescore.learned import Features, LearnedCosts
-from rescore.risk import Risk
-from rescore.system import Shortlist, System
+from rescore.costs.columns import Column, Rank
+from rescore.costs.dev import Dev
+from rescore.costs.learned import Features, LearnedCosts
+from rescore.costs.tuner import Risk
+from rescore.system.consensus import Calibration, minimum_risk
+from rescore.system.system import Shortlist, System
 
 _EVIDENCE = 1.0  # By how many standard errors the whole must beat the first pass.
 _RISK_SCALE = 0.5  # Tuned totals are overconfident.

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from lm.jobs import parallel
-from rescore.columns import LetterCount
+from rescore.costs.columns import LetterCount
+from rescore.costs.learned import Features, LearnedCosts
+from rescore.costs.tuner import Risk
 from rescore.fitting.folds import assign_folds
 from rescore.fitting.inputs import LabelledSet
-from rescore.learned import Features, LearnedCosts
-from rescore.mixing import Classings
-from rescore.risk import Risk
-from rescore.tuning import base_columns
+from rescore.fitting.mixing import Classings
+from rescore.fitting.tuning import base_columns
 
 _FOLDS = 4
 

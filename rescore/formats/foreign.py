@@ -11,7 +11,8 @@ from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.files import StrPath, open_input, read_text, split_words
 from lm.table import Table
-from rescore.data import read_corpus
+from rescore.data.directory import read_corpus
+from rescore.data.lists import AC_COST, LM_COST, NBest
 from rescore.formats.json_lines import read_json_lines
 from rescore.formats.records import (
     Record,
@@ -22,7 +23,6 @@ from rescore.formats.records import (
     optional_text,
     to_cost,
 )
-from rescore.lists import AC_COST, LM_COST, NBest
 
 _LOG10, _BYTELOG = -math.log(10), -1024 / 10000.5  # From SRILM's scores to costs.
 

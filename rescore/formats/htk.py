@@ -10,8 +10,8 @@ from lm.corpus import MARKERS
 from lm.errors import InputError
 from lm.files import StrPath, open_input, read_text
 from lm.ragged import Ragged
-from rescore.formats.kaldi_symbols import Symbols
-from rescore.lattices.lattice import FINAL, LMWT, Lattices, group, make_arcs
+from rescore.data.lattice import FINAL, LMWT, Lattices, group, make_arcs
+from rescore.data.symbols import Symbols
 
 _NAME = re.compile(r"(.+)\.(?:lat|slf|htk)(?:\.gz)?", re.IGNORECASE)
 _FIELD = re.compile(r"""(\w+)=(?:"((?:\\.|[^"\\])*)"(?!\S)|(\S*))""", re.ASCII)

@@ -8,13 +8,12 @@ import math
 import re
 from collections.abc import Iterator
 
-from lm.corpus import Corpus
+from lm.corpus import Corpus, match_ids
 from lm.errors import InputError
 from lm.files import StrPath, open_output
-from rescore.data import match_ids
+from rescore.data.lists import AC_COST, NBest
 from rescore.formats.kaldi_nbest import WORDS
 from rescore.formats.records import Record, field, json_values, optional_text, to_cost
-from rescore.lists import AC_COST, NBest
 
 
 def read_json_lines(path: StrPath) -> Iterator[Record]:

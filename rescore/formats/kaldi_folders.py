@@ -6,9 +6,9 @@ from pathlib import Path
 
 from lm.errors import InputError
 from lm.files import StrPath
-from rescore.data import find_table
+from rescore.data.directory import find_table
+from rescore.data.lists import AC_COST, LM_COST
 from rescore.formats.kaldi_nbest import WORDS
-from rescore.lists import AC_COST, LM_COST
 
 # The other names of our tables. Those of costs are from the archives.JOB folders.
 _ALIASES = {WORDS: "words", AC_COST: "acwt", LM_COST: "lmwt.withlm"}

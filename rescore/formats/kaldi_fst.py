@@ -12,7 +12,7 @@ from lm.errors import InputError
 from lm.files import StrPath, open_input, read_bytes
 from lm.kernel import inline, kernel
 from lm.ragged import Ragged, offsets_of
-from rescore.lattices.lattice import FINAL, NO_START, Lattices, make_arcs
+from rescore.data.lattice import FINAL, NO_START, Lattices, make_arcs
 
 MAGIC = struct.pack("<i", 2125659606)
 MAX_BYTES = 1 << 32  # Of one FST.

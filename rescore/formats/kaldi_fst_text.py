@@ -7,9 +7,9 @@ import numpy as np
 from lm import printing
 from lm.ragged import Ragged, offsets_of
 from lm.table import Table, count_lines
-from rescore.formats.kaldi_symbols import whole_numbers
+from rescore.data.lattice import FINAL, NO_START, Lattices, group, make_arcs
+from rescore.data.symbols import whole_numbers
 from rescore.formats.kaldi_tables import join_rows, spell_numbers, spell_vectors
-from rescore.lattices.lattice import FINAL, NO_START, Lattices, group, make_arcs
 
 MAX_STATES = 20_000_000
 

@@ -13,10 +13,10 @@ import numpy as np
 from lm.errors import InputError
 from lm.files import StrPath
 from lm.ragged import Ragged
+from rescore.data.lattice import FINAL, Lattices
 from rescore.formats.kaldi_fst import MAGIC, MAX_BYTES, BinaryFst, cut_fst, encode_fsts, parse_fsts
 from rescore.formats.kaldi_fst_text import encode_text, parse_text
 from rescore.formats.kaldi_io import Specifier
-from rescore.lattices.lattice import FINAL, Lattices
 
 BATCH_BYTES = 1 << 21
 

@@ -15,8 +15,9 @@ from lm.index import ABSENT, Index, intern
 from lm.kernel import kernel
 from lm.ragged import Ragged, offsets_of
 from lm.table import BLOCK_BYTES, Table, count_lines, decode_spans, fingerprint_spans
+from rescore.data.lists import RECOGNISER_COSTS, NBest
+from rescore.data.symbols import Symbols
 from rescore.formats.kaldi_io import Archive, Specifier, open_archive
-from rescore.formats.kaldi_symbols import Symbols
 from rescore.formats.kaldi_tables import (
     encode_words,
     join_rows,
@@ -24,7 +25,6 @@ from rescore.formats.kaldi_tables import (
     sentences_of,
     table_blocks,
 )
-from rescore.lists import RECOGNISER_COSTS, NBest
 
 WORDS = "words_text"
 _NEAR = 1 << 16  # Bytes that hold most lists. Searching a whole block would hold up the threads.

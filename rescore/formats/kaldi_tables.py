@@ -15,9 +15,9 @@ from lm.index import intern
 from lm.kernel import kernel
 from lm.ragged import Ragged, offsets_of
 from lm.table import BLOCK_BYTES, MAX_WORDS, Table, count_lines
+from rescore.data.symbols import Symbols, whole_numbers
 from rescore.formats.kaldi_fst import MAGIC, unaligned
 from rescore.formats.kaldi_io import Specifier
-from rescore.formats.kaldi_symbols import Symbols, whole_numbers
 
 _BINARY = b" \0B"  # What follows the key of a binary entry.
 _LONGEST = 5 * MAX_WORDS + 4096  # Binary entry.

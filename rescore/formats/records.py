@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.files import StrPath, read_text, split_words
-from rescore.lists import NBest
+from rescore.data.lists import NBest
 
 T = TypeVar("T")
 

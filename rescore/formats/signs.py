@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from lm.errors import InputError
-from rescore.lists import RECOGNISER_COSTS, NBest
+from rescore.data.lists import RECOGNISER_COSTS, NBest
 
 
 def check_signs(lists: NBest) -> None:

@@ -13,8 +13,8 @@ from lm.index import intern, mix
 from lm.jobs import progress
 from lm.kernel import kernel
 from lm.ragged import Ragged, offsets_of
+from rescore.data.lattice import FINAL, LMWT, NO_START, Lattices, group
 from rescore.lattices.automata import Automaton
-from rescore.lattices.lattice import FINAL, LMWT, NO_START, Lattices, group
 
 HISTORIES = 16  # How many a state keeps, once its lattice has grown too large.
 

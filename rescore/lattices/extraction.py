@@ -10,13 +10,13 @@ from lm import printing
 from lm.errors import InputError
 from lm.files import StrPath
 from lm.ragged import Ragged
+from rescore.data.lattice import LMWT, Lattices
+from rescore.data.paths import Paths
+from rescore.data.symbols import Symbols
 from rescore.formats.kaldi_io import Archive, Specifier, open_archive
 from rescore.formats.kaldi_nbest import encode_lists, rank_keys, write_encoded
-from rescore.formats.kaldi_symbols import Symbols
 from rescore.formats.kaldi_tables import encode_vectors, encode_words
-from rescore.lattices.lattice import LMWT, Lattices
-from rescore.lattices.paths import Paths
-from rescore.lattices.source import map_lattices
+from rescore.formats.lattice_source import map_lattices
 
 
 def extract_nbest(

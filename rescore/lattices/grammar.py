@@ -13,8 +13,8 @@ from lm.index import ABSENT, Index, intern, probe
 from lm.kernel import kernel
 from lm.model import MAX_ORDER
 from lm.vocab import BOS, EOS
+from rescore.data.lattice import FINAL, NO_START, Lattices
 from rescore.lattices.automata import Automaton
-from rescore.lattices.lattice import FINAL, NO_START, Lattices
 
 END = 0  # In an FST, the token of a final weight.
 

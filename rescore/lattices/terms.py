@@ -13,8 +13,8 @@ from lm.load import load_model
 from lm.model import LanguageModel
 from lm.ragged import Ragged
 from lm.vocab import EOS, is_unknown
+from rescore.data.symbols import Symbols
 from rescore.formats.kaldi_fst import is_fst, read_fst
-from rescore.formats.kaldi_symbols import Symbols
 from rescore.lattices.automata import Histories
 from rescore.lattices.compose import Term
 from rescore.lattices.grammar import END, Grammar

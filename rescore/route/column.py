@@ -9,20 +9,18 @@ The general model factors out and keeps its own column, so it is scored only onc
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from lm.automaton import expand
 from lm.backoff import BackoffModel
-from lm.corpus import Corpus, Labels
 from lm.errors import InputError
-from lm.jobs import parallel
 from lm.kneser_ney import train_kneser_ney
 from lm.ragged import Ragged
 from lm.store import Stored, require
-from rescore.columns import Column
-from rescore.lists import NBest
+from rescore.costs.columns import Column
+from rescore.data.lists import NBest
 from rescore.route.classifier import Examples, normalised, restricted
 from rescore.route.router import Router
 
@@ -94,33 +92,3 @@ def train_domain_model(examples: Examples, domain: str | None) -> DomainModel:
     wanted = np.array([domain in (None, name) for name in names])
     text = examples.text(wanted[examples.domains.ids])
     return DomainModel([train_kneser_ney(text, n, examples.vocab, quiet=True) for n in _SHARES])
-
-
-def train_routed_cost(
-    corpus: Corpus,
-    domains: Labels,
-    dev_lists: NBest,
-    dev_text: Corpus,
-    dev_domains: Labels | None = None,
-    hard: bool = False,
-) -> RoutedCost:
-    """Train the default router and the domains' models. DEV's parts are all in one order.
-
-    Without `dev_domains`, the router is calibrated on a tenth of `corpus`, and learns to route
-    DEV's lists as it routes their references.
-    """
-    from rescore.route.training import calibrate, check_held_out, train_classifiers
-
-    examples = Examples.of(corpus, domains)
-    if dev_domains:
-        check_held_out(examples, dev_text, dev_domains)
-        router = calibrate(examples, train_classifiers(examples), dev_text, dev_domains)
-    else:
-        kept, held = examples.split()
-        router = calibrate(examples, train_classifiers(kept), held.corpus, held.domains)
-        router = replace(router, classifiers=train_classifiers(examples))
-        dev_domains = Labels(router.domains, router.route(dev_text).posteriors.argmax(axis=1))
-    background, *models = parallel(
-        lambda name: train_domain_model(examples, name), [None, *router.domains]
-    )
-    return RoutedCost(router.fitted_to(dev_lists, dev_domains), background, models, hard)

@@ -1,4 +1,4 @@
-"""A fine-tuned pretrained encoder, as a router file holds it. `finetuning` is the torch side."""
+"""A fine-tuned pretrained encoder, as a router file holds it. Only scoring needs torch."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from lm.store import require
 from rescore.route.classifier import Classifier
 
 if TYPE_CHECKING:
-    from rescore.route.finetuning import Network
+    from rescore.route.encoder_network import Network
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,6 @@ class Encoder(Classifier, kind="route/encoder"):
 
     @cached_property
     def _network(self) -> "Network":
-        from rescore.route.finetuning import Network
+        from rescore.route.encoder_network import Network
 
-        return Network.restore(self)
+        return Network.restore(self.config, self.tokenizer.tobytes(), self.weights)

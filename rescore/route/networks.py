@@ -11,7 +11,7 @@ import numpy as np
 from lm.ragged import Ragged
 from lm.torch_support import from_numpy, threads, torch
 from rescore.route.batches import batches, padded
-from rescore.route.recurrent import Shape
+from rescore.route.shape import Shape
 
 _SCORED_AT_ONCE = 2048  # Sentences times networks.
 

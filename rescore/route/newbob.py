@@ -12,7 +12,8 @@ from lm.vocab import UNK
 from rescore.route.batches import batches
 from rescore.route.classifier import Examples, restricted
 from rescore.route.networks import Networks
-from rescore.route.recurrent import Recurrent, Shape
+from rescore.route.recurrent import Recurrent
+from rescore.route.shape import Shape
 
 _RATES = {"rnn": 1.0, "lstm": 0.05, "gru": 0.05}  # The paper's, for each sentence.
 # Every word of a batch pulls on these wide matrices at once, so the full rate is too much for them.

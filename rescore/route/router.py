@@ -13,7 +13,7 @@ from lm.files import StrPath, split_words
 from lm.jobs import parallel, progress
 from lm.store import Stored, require
 from lm.vocab import UNK, Vocabulary
-from rescore.lists import RECOGNISER_COSTS, NBest
+from rescore.data.lists import RECOGNISER_COSTS, NBest
 from rescore.route import voting
 from rescore.route.classifier import Classifier, normalised
 from rescore.route.combiner import Combination, Combiner, fit_combiner
@@ -22,6 +22,8 @@ FALLBACK = "fallback"
 REJECT = 0.1
 _BATCH = 16_384  # Sentences.
 _NEURAL_DEPTH = 10  # Networks are too slow to read hundreds of hypotheses an utterance.
+
+store.declare_homes({"route": "rescore.route.kinds"})
 
 
 @dataclass(frozen=True)
@@ -91,8 +93,6 @@ class Router(Stored, kind="route/router"):
 
     @classmethod
     def load(cls, path: StrPath) -> "Router":
-        import rescore.route.kinds  # noqa: F401
-
         return store.load(path, cls, "router")
 
     def save(self, path: StrPath) -> None:

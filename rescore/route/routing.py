@@ -10,17 +10,16 @@ from urllib.parse import quote
 import numpy as np
 
 from lm import printing
-from lm.corpus import Corpus
+from lm.corpus import Corpus, match_ids
 from lm.errors import InputError
 from lm.files import StrPath
-from rescore.data import LabelTable, find_table, match_ids, read_corpus, text_lines
+from rescore.data.directory import LabelTable, find_table, read_corpus, text_lines
+from rescore.data.lists import NBest
 from rescore.formats.foreign import detect
 from rescore.formats.kaldi_folders import table_folders
 from rescore.formats.kaldi_nbest import WORDS, write_tables
-from rescore.lists import NBest
-from rescore.route.report import RouteReport
+from rescore.formats.source import Data, as_source
 from rescore.route.router import Router, Routes, names_of
-from rescore.source import Data, as_source
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +50,7 @@ def predict_domains(
 
     `reject` replaces the router's own percentage of false rejection.
     """
-    ready, source = _as_router(router), as_source(data)
+    ready, source = as_router(router), as_source(data)
     if reject is not None:
         ready = replace(ready, reject=reject)
 
@@ -73,23 +72,6 @@ def predict_domains(
             100 * routes.rejected.mean(),
         )
     return routes
-
-
-def evaluate_router(
-    router: Router | StrPath,
-    data: Data,
-    read: Reading | None = None,
-    *,
-    depth: int | None = None,
-    reject: float | None = None,
-) -> RouteReport:
-    """Compare `predict_domains` with the `utt2domain` of a data directory."""
-    ready, path = _as_router(router), as_source(data).path
-    table = domain_table(path)
-    routes = predict_domains(ready, data, read, depth=depth, reject=reject)
-    if not len(routes):
-        raise InputError(f"{path}: has no utterances to evaluate on.")
-    return RouteReport.of(routes, table.labels(routes.ids), ready.fallback)
 
 
 def domain_table(folder: StrPath) -> LabelTable:
@@ -143,5 +125,5 @@ def _rows(ids: list[str], wanted: list[str]) -> np.ndarray:
     return np.flatnonzero(match_ids(ids, wanted) >= 0)
 
 
-def _as_router(router: Router | StrPath) -> Router:
+def as_router(router: Router | StrPath) -> Router:
     return router if isinstance(router, Router) else Router.load(router)

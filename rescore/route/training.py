@@ -3,21 +3,27 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
 
 from lm.corpus import Corpus, Labels
 from lm.errors import InputError
-from lm.files import StrPath
+from lm.files import StrPath, open_output, write_text
+from lm.jobs import parallel
 from lm.model import check_order
-from rescore.data import read_corpus
+from rescore.data.directory import read_corpus, text_lines
+from rescore.data.lists import NBest
+from rescore.formats.source import Data, as_source
 from rescore.route.boosting import train_boosting
 from rescore.route.classifier import Classifier, Examples
+from rescore.route.column import RoutedCost, train_domain_model
 from rescore.route.combiner import Combination
 from rescore.route.linear import train_linear
 from rescore.route.ratios import train_model_m_ratios, train_ngram_ratios
-from rescore.route.recurrent import Cell, Shape
 from rescore.route.router import FALLBACK, REJECT, Calibration, Router, check_fallback, score
 from rescore.route.routing import domain_table, readings
-from rescore.source import Data, as_source
+from rescore.route.shape import Cell, Shape
 
 log = logging.getLogger(__name__)
 
@@ -158,3 +164,48 @@ def check_held_out(examples: Examples, text: Corpus, domains: Labels) -> None:
     if counts.min() < 5:
         name = examples.domains.names[counts.argmin()]
         log.warning("Domain %r has only %d examples: it will seldom be chosen.", name, counts.min())
+
+
+def train_routed_cost(
+    corpus: Corpus,
+    domains: Labels,
+    dev_lists: NBest,
+    dev_text: Corpus,
+    dev_domains: Labels | None = None,
+    hard: bool = False,
+) -> RoutedCost:
+    """Train the default router and the domains' models. DEV's parts are all in one order.
+
+    Without `dev_domains`, the router is calibrated on a tenth of `corpus`, and learns to route
+    DEV's lists as it routes their references.
+    """
+    examples = Examples.of(corpus, domains)
+    if dev_domains:
+        check_held_out(examples, dev_text, dev_domains)
+        router = calibrate(examples, train_classifiers(examples), dev_text, dev_domains)
+    else:
+        kept, held = examples.split()
+        router = calibrate(examples, train_classifiers(kept), held.corpus, held.domains)
+        router = replace(router, classifiers=train_classifiers(examples))
+        dev_domains = Labels(router.domains, router.route(dev_text).posteriors.argmax(axis=1))
+    background, *models = parallel(
+        lambda name: train_domain_model(examples, name), [None, *router.domains]
+    )
+    return RoutedCost(router.fitted_to(dev_lists, dev_domains), background, models, hard)
+
+
+def split_domains(train: StrPath, dev: StrPath, folder: StrPath) -> None:
+    """Write J/train and J/dev for the domain on line J of `domains`.
+
+    A domain that `dev` lacks gets all of it.
+    """
+    names: list[str] = []
+    for part, data in ("train", train), ("dev", dev):
+        corpus, domains = read_labelled(data)
+        names = names or sorted(domains.names)
+        numbers = domains.among(names)
+        for number in range(len(names)):
+            rows = np.flatnonzero(numbers == number)
+            with open_output(Path(folder, str(number + 1), part, "text")) as stream:
+                stream.write(text_lines(corpus.take(rows) if len(rows) else corpus))
+    write_text(Path(folder, "domains"), "".join(f"{name}\n" for name in names))

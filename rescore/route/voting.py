@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rescore.lists import RECOGNISER_COSTS, NBest
+from rescore.costs.tuner import standardise
+from rescore.data.lists import RECOGNISER_COSTS, NBest
 from rescore.route.combiner import softmax
 
 RANK, DOUBT = "rank", "doubt"
@@ -43,8 +44,6 @@ def fit_weights(
 ) -> dict[str, float]:
     """The weights under which the pooled logits, at their best temperature, predict `domains`."""
     from scipy.optimize import minimize
-
-    from rescore.risk import standardise
 
     pairs = {name: standardise(lists, column) for name, column in costs.items()}
     columns = {name: column for name, (column, _) in pairs.items()}

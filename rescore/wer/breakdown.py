@@ -9,7 +9,7 @@ import numpy as np
 from lm.corpus import Labels
 from lm.ragged import offsets_of
 from lm.vocab import Vocabulary
-from rescore.wer.align import CORRECT, INSERTION, Alignment
+from rescore.text.align import CORRECT, INSERTION, Alignment
 from rescore.wer.summary import WordErrors
 
 if TYPE_CHECKING:

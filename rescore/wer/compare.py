@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from lm.errors import InputError
 from lm.files import StrPath, split_words
 from lm.vocab import Vocabulary
-from rescore.data import data_directory
+from rescore.data.directory import data_directory
 from rescore.wer.groups import SPEAKER, Groups
 from rescore.wer.oracle import Oracle, first_pass
 from rescore.wer.report import Report
@@ -19,7 +19,7 @@ from rescore.wer.transcripts import Format, Sentences, read_transcripts
 
 if TYPE_CHECKING:
     from classing.lists import Lists
-    from rescore.source import Data
+    from rescore.formats.source import Data
 
 FIRST_PASS = "the first pass"
 
@@ -52,7 +52,7 @@ def wer_report(
     systems, names = [read_transcripts(x, format) for x in given], _names(given)
     lists = None
     if nbest is not None:
-        from rescore.source import ListSource
+        from rescore.formats.source import ListSource
 
         # Only the order of the lists matters, so the signs of their costs are not checked.
         lists = (nbest if isinstance(nbest, ListSource) else ListSource(nbest, ())).read()

@@ -7,10 +7,11 @@ import numpy as np
 
 from lm.corpus import Corpus
 from lm.ragged import Ragged
-from rescore.columns import BackwardCost, Column, ModelCost, PerWord
-from rescore.dev import Dev
-from rescore.system import System, weigh
-from rescore.wer.align import Alignment, count_errors
+from rescore.costs.columns import BackwardCost, Column, ModelCost, PerWord
+from rescore.costs.dev import Dev
+from rescore.costs.weighted import weigh
+from rescore.system.system import System
+from rescore.text.align import Alignment, count_errors
 
 
 def explain(

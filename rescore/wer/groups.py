@@ -7,7 +7,7 @@ from pathlib import Path
 from lm.corpus import Labels
 from lm.errors import InputError
 from lm.files import StrPath
-from rescore.data import LabelTable, find_table
+from rescore.data.directory import LabelTable, find_table
 from rescore.wer.transcripts import Transcripts, read_transcripts
 
 log = logging.getLogger(__name__)

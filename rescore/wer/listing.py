@@ -10,7 +10,7 @@ import click
 
 from lm.corpus import Labels
 from lm.files import StrPath, write_text
-from rescore.wer.align import EDIT_NAMES, Alignment
+from rescore.text.align import EDIT_NAMES, Alignment
 from rescore.wer.breakdown import edit_counts, group_counts
 from rescore.wer.report import Report, Row, Selection
 from rescore.wer.summary import WordErrors

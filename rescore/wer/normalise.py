@@ -1,16 +1,13 @@
 """Opt-in changes to both sides before they are compared. Each distinct word is rewritten once."""
 
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
-
-from lm.corpus import MARKERS, Corpus, Labels
+from lm.corpus import MARKERS
 from lm.errors import InputError
 from lm.files import StrPath, read_text, split_words
-from lm.ragged import Ragged
 
 
 @dataclass(frozen=True)
@@ -50,15 +47,6 @@ class Normaliser:
         return {" ".join(self._plain(word)) for word in self.ignore}
 
 
-def rewrite(corpus: Corpus, change: Callable[[str], Sequence[str]]) -> Corpus:
-    """Replace every word by the words that `change` gives for it."""
-    changed = [change(word) for word in corpus.words]
-    words = Labels.of(new for parts in changed for new in parts)
-    spliced = Ragged.from_lengths(words.ids, list(map(len, changed))).take(corpus.sentences.values)
-    sentences = Ragged(spliced.values, spliced.offsets[corpus.sentences.offsets])
-    return replace(corpus, words=words.names, sentences=sentences)
-
-
 def read_word_map(path: StrPath) -> dict[str, str]:
     """Read lines of a word and then what replaces it: one word, several or none."""
     mapping: dict[str, str] = {}
@@ -90,14 +78,3 @@ def _strip_punctuation(word: str) -> list[str]:
         elif category[0] != "P" or joins_letters or (char in ".:" and (before + after).isdigit()):
             kept.append(char)
     return split_words("".join(kept))
-
-
-def case_mismatch(references: Corpus, hypotheses: Corpus, rows: np.ndarray | range) -> float:
-    """The share of a sample of reference words that their hypotheses have in another case only."""
-    words = mismatched = 0
-    for i in range(0, len(rows), len(rows) // 100 + 1):
-        said, heard = references[i], set(hypotheses[rows[i]])
-        folded = set(map(str.casefold, heard))
-        words += len(said)
-        mismatched += sum(word not in heard and word.casefold() in folded for word in said)
-    return mismatched / max(words, 1)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rescore.lists import NBest
-from rescore.wer.align import count_errors
+from rescore.data.lists import NBest
+from rescore.text.align import count_errors
 from rescore.wer.summary import Mode, Rules, pair_rows
 from rescore.wer.transcripts import Transcripts, read_transcripts
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from lm.files import StrPath, write_text
-from rescore.columns import ModelCost
-from rescore.dev import Dev
-from rescore.source import Data, as_source
-from rescore.system import System
+from rescore.costs.columns import ModelCost
+from rescore.costs.dev import Dev
+from rescore.formats.source import Data, as_source
+from rescore.system.system import System
 from rescore.wer.compare import FIRST_PASS
 from rescore.wer.explain import explain
 from rescore.wer.groups import SPEAKER, Groups

@@ -11,10 +11,10 @@ import numpy as np
 
 from lm.corpus import Labels
 from lm.vocab import Vocabulary
+from rescore.text.align import DELETION, EDIT_NAMES, INSERTION, SUBSTITUTION, Alignment
+from rescore.text.words import rewrite
 from rescore.wer import breakdown
-from rescore.wer.align import DELETION, EDIT_NAMES, INSERTION, SUBSTITUTION, Alignment
 from rescore.wer.bootstrap import Difference, Interval, paired_difference, rate_interval
-from rescore.wer.normalise import rewrite
 from rescore.wer.oracle import Oracle
 from rescore.wer.summary import Scored, WordErrors
 

@@ -14,7 +14,7 @@ from lm.errors import InputError
 from lm.jobs import progress
 from lm.kernel import inline, kernel
 from lm.ragged import Ragged
-from rescore.wer.align import (
+from rescore.text.align import (
     CORRECT,
     DELETION,
     INSERTION,
@@ -24,7 +24,7 @@ from rescore.wer.align import (
     measure,
     reverse,
 )
-from rescore.wer.normalise import rewrite
+from rescore.text.words import rewrite
 
 MAX_CELLS = 25_000_000  # Reference words times hypothesis words, in a pair that has markup.
 

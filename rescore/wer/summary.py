@@ -10,8 +10,9 @@ import numpy as np
 from lm.corpus import MARKERS, Corpus
 from lm.errors import InputError
 from lm.ragged import Ragged
-from rescore.wer.align import Alignment
-from rescore.wer.normalise import Normaliser, case_mismatch, rewrite
+from rescore.text.align import Alignment
+from rescore.text.words import case_mismatch, rewrite
+from rescore.wer.normalise import Normaliser
 from rescore.wer.sclite import align_as_sclite, fold_case
 from rescore.wer.transcripts import Format, Sentences, Transcripts, read_transcripts
 

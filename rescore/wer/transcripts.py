@@ -19,7 +19,7 @@ from lm.index import ABSENT, Index, intern
 from lm.jobs import parallel, progress
 from lm.ragged import Ragged
 from lm.table import Table, decode_spans, read_blocks
-from rescore.data import Text, find_table
+from rescore.data.directory import Text, find_table
 
 Format: TypeAlias = Literal["kaldi", "trn", "lines"]
 Sentences: TypeAlias = Text | Sequence[str]

@@ -1,7 +1,7 @@
 import pytest
 
 from lm.errors import InputError
-from rescore.classes import read_annotation
+from rescore.fitting.classes import read_annotation
 
 from support import write
 

@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 
 import rescore
-from rescore.dev import Dev
+from rescore.costs.dev import Dev
+from rescore.costs.learned import LearnedCosts
 from rescore.fitting.inputs import Inputs
 from rescore.fitting.parts import Parts
 from rescore.fitting.selection import Selection
-from rescore.learned import LearnedCosts
-from rescore.tuning import base_columns
+from rescore.fitting.tuning import base_columns
 
 EXAMPLE = Path(rescore.__file__).with_name("example")
 SENTENCES = {

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from lm.files import read_text
-from rescore.data import find_table
+from rescore.data.directory import find_table
 
 from support import EXAMPLE, ROOT, SHARED, needs, write
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from rescore.route.classifier import Examples
-from rescore.route.report import RouteReport
 from rescore.route.training import calibrate, read_labelled, train_classifiers
+from rescore.wer.routing import RouteReport
 
 
 def main(corpus: Path) -> None:

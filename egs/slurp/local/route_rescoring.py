@@ -13,15 +13,14 @@ import numpy as np
 from classing.cluster import cluster
 from lm.mixture import Mixture
 from lm.model_m import train_model_m
-from rescore.columns import LetterCount, ModelCost, WordCount
-from rescore.dev import Dev
-from rescore.risk import tune_weights
-from rescore.route.column import train_routed_cost
-from rescore.route.report import RouteReport
+from rescore.costs.columns import LetterCount, ModelCost, WordCount
+from rescore.costs.dev import Dev
+from rescore.costs.tuner import tune_weights
+from rescore.costs.weighted import weigh
 from rescore.route.routing import domain_table
-from rescore.route.training import read_labelled
-from rescore.system import weigh
+from rescore.route.training import read_labelled, train_routed_cost
 from rescore.wer.bootstrap import paired_difference
+from rescore.wer.routing import RouteReport
 
 
 def main(corpus: Path) -> None:

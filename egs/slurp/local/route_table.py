@@ -11,9 +11,9 @@ from pathlib import Path
 import rescore.route.kinds  # noqa: F401
 from lm import store
 from rescore.route.classifier import Classifier, Examples
-from rescore.route.report import RouteReport
 from rescore.route.training import TRAINERS, Settings, calibrate, read_labelled
 from rescore.wer.bootstrap import paired_difference
+from rescore.wer.routing import RouteReport
 
 # Classifiers, how they are combined, and the paper's accuracy and F1.
 PAPER = [

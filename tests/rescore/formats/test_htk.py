@@ -5,7 +5,7 @@ import pytest
 from lattice_support import WORDS_TXT, mutations
 
 from lm.errors import InputError
-from rescore.source import read_nbest
+from rescore.formats.source import read_nbest
 
 from support import SHARED, needs, refusal, run, write
 

@@ -8,13 +8,13 @@ from lattice_support import WORDS_TXT, every_path, mutations, random_archive, sh
 
 from lm.errors import InputError
 from lm.ragged import Ragged
+from rescore.data.paths import Paths
 from rescore.formats import kaldi_lattice
 from rescore.formats.kaldi_fst import read_fst
 from rescore.formats.kaldi_io import open_archive
 from rescore.formats.kaldi_lattice import encode_lattices, stream_lattices
 from rescore.formats.kaldi_tables import spell_numbers
 from rescore.lattices.grammar import Grammar
-from rescore.lattices.paths import Paths
 
 from support import needs, write
 

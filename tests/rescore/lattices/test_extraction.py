@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from lattice_support import WORDS, best_costs, every_path, random_archive, shell
 
-from rescore.source import ListSource, read_nbest
+from rescore.formats.source import ListSource, read_nbest
 
 from support import SHARED, needs, refusal, run, write
 

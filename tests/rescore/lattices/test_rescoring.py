@@ -14,12 +14,12 @@ from lm.model_m import train_model_m
 from lm.ragged import Ragged
 from lm.soft import SoftModel
 from lm.vocab import Vocabulary
-from rescore.columns import LetterCount, ModelCost, Rank, TableCost, WordCount
+from rescore.costs.columns import LetterCount, ModelCost, Rank, TableCost, WordCount
+from rescore.data.lists import NBest
+from rescore.formats.source import ListSource, read_nbest
 from rescore.lattices import compose
-from rescore.lattices.rescoring import rescore_lattices
-from rescore.lists import NBest
-from rescore.source import ListSource, read_nbest
-from rescore.system import System
+from rescore.system.lattices import rescore_lattices
+from rescore.system.system import System
 
 from support import SHARED, needs, random_sentences, refusal, run, write
 

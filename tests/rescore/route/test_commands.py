@@ -7,10 +7,10 @@ from dataclasses import asdict
 import pytest
 
 from rescore.cli import route as commands
+from rescore.formats.source import read_nbest
 from rescore.route import router as routers
-from rescore.route.routing import evaluate_router
 from rescore.route.training import DEFAULT_CLASSIFIERS, TRAINERS, Settings, train_router
-from rescore.source import read_nbest
+from rescore.wer.routing import evaluate_router
 
 from support import EXAMPLE, ROOT, SHARED, needs, refusal, run, write
 

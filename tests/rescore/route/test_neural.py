@@ -6,8 +6,8 @@ import pytest
 
 from lm.errors import InputError
 from lm.ragged import Ragged
-from rescore.route.recurrent import Shape
 from rescore.route.router import Router
+from rescore.route.shape import Shape
 from rescore.route.training import TRAINERS, Settings, calibrate, read_labelled
 
 from support import EXAMPLE, needs

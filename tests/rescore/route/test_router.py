@@ -8,14 +8,14 @@ from lm import store
 from lm.corpus import Corpus, Labels
 from lm.errors import InputError
 from lm.kneser_ney import train_kneser_ney
-from rescore.dev import Dev
-from rescore.lists import NBest
+from rescore.costs.dev import Dev
+from rescore.data.lists import NBest
 from rescore.route import voting
-from rescore.route.column import DomainModel, train_domain_model, train_routed_cost
-from rescore.route.report import RouteReport
+from rescore.route.column import DomainModel, train_domain_model
 from rescore.route.router import Router, Routes
-from rescore.route.training import read_labelled
-from rescore.system import System
+from rescore.route.training import read_labelled, train_routed_cost
+from rescore.system.system import System
+from rescore.wer.routing import RouteReport
 
 from support import EXAMPLE
 

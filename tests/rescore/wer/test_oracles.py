@@ -7,8 +7,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from rescore.data import text_lines
-from rescore.dev import Dev
+from rescore.costs.dev import Dev
+from rescore.data.directory import text_lines
 from rescore.wer.summary import Rules, Scored
 from rescore.wer.transcripts import read_transcripts
 

@@ -12,10 +12,10 @@ import pytest
 
 from lm.corpus import Corpus
 from lm.kneser_ney import train_kneser_ney
-from rescore.columns import BackwardCost, ModelCost, TableCost, WordCount
-from rescore.dev import Dev
-from rescore.lists import NBest
-from rescore.system import System
+from rescore.costs.columns import BackwardCost, ModelCost, TableCost, WordCount
+from rescore.costs.dev import Dev
+from rescore.data.lists import NBest
+from rescore.system.system import System
 from rescore.wer.explain import explain
 from rescore.wer.page import write_system_page
 

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from rescore.dev import Dev
+from rescore.costs.dev import Dev
 
 from support import EXAMPLE, needs, random_sentences, run, write
 

@@ -1,0 +1,1 @@
+"""Cost columns, and the tuner that weighs them."""

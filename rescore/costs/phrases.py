@@ -1,0 +1,49 @@
+"""A language model that reads each listed phrase as one token, and so sees further past it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from classing.lists import Lists
+from lm.corpus import Corpus, Labels
+from lm.model import LanguageModel
+from lm.ragged import Ragged
+from lm.store import require
+from rescore.costs.columns import Column
+from rescore.data.lists import NBest
+
+
+@dataclass(frozen=True)
+class PhraseCost(Column, kind="phrases"):
+    model: LanguageModel
+    members: list[tuple[str, str]]
+
+    @cached_property
+    def _lists(self) -> Lists:
+        return Lists.of((name, phrase) for name, phrase in self.members)
+
+    def costs(self, lists: NBest) -> np.ndarray:
+        return self.model.sentence_costs(join_phrases(lists.hypotheses, self._lists))
+
+    def describe(self) -> str:
+        return f"Model M with {len(self.members)} list members as single tokens"
+
+    def validate(self) -> None:
+        require(isinstance(self.model, LanguageModel) and self._lists.members)
+
+
+def join_phrases(text: Corpus, lists: Lists) -> Corpus:
+    spans = lists.match(text)
+    spans = spans.take(spans.lengths > 1)
+    words = Labels.of([*text.words, *(as_token(phrase) for _, phrase in spans.phrases(text))])
+    ids = text.sentences.values.copy()
+    ids[spans.positions.values] = -1
+    ids[spans.starts] = words.ids[len(text.words) :]
+    return replace(
+        text, words=words.names, sentences=Ragged(ids, text.sentences.offsets).filter(ids >= 0)
+    )
+
+
+def as_token(phrase: str) -> str:
+    return phrase.replace(" ", "_")

@@ -1,0 +1,133 @@
+"""The tuner: weights that minimise word errors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from lm.kernel import kernel
+from lm.ragged import Ragged
+from rescore.costs.dev import Dev
+from rescore.data.lists import AC_COST, NBest
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_CLIP = 100.0  # In units of a column's typical spread: past this, a cost is simply very high.
+_PULL = 0.05  # Towards zero, in errors. Without it the softmax hardens into a staircase.
+
+
+@dataclass(frozen=True)
+class Risk:
+    """The expected word errors when each list's hypotheses are drawn by exp(-total cost).
+
+    Weights are one vector: those of the columns, in their own units, then those of the features.
+    """
+
+    names: list[str]
+    columns: np.ndarray  # [column, hypothesis], standardised,
+    units: np.ndarray  # and what each was divided by.
+    errors: Ragged
+    features: "csr_array | None" = None  # Scaled so that their weights have a unit prior.
+
+    @classmethod
+    def of(cls, dev: Dev, costs: Mapping[str, np.ndarray]) -> Self:
+        columns, units = zip(*(standardise(dev.lists, c) for c in costs.values()), strict=True)
+        errors = Ragged(dev.errors, dev.lists.offsets)
+        return cls(list(costs), np.array(columns), np.array(units), errors)
+
+    def take(self, utterances: np.ndarray) -> "Risk":
+        rows = Ragged.positions(self.errors.offsets).take(utterances)
+        features = None if self.features is None else self.features[rows.values]
+        columns = self.columns.take(rows.values, 1)
+        return Risk(self.names, columns, self.units, rows.map(self.errors.values), features)
+
+    def totals(self, weights: np.ndarray) -> np.ndarray:
+        totals = np.einsum("k,kh->h", weights[: len(self.names)], self.columns)
+        return (
+            totals if self.features is None else totals + self.features @ weights[len(self.names) :]
+        )
+
+    def minimise(self) -> np.ndarray:
+        from scipy.optimize import Bounds, minimize
+
+        num, start = len(self.names), np.zeros(len(self.names))
+        if self.features is not None:
+            start = np.r_[replace(self, features=None).minimise(), np.zeros(self.features.shape[1])]
+        stiffness, lowest = np.ones(len(start)), np.full(len(start), -np.inf)
+        stiffness[:num] = 2 * _PULL
+        if AC_COST in self.names:  # A huge acoustic cost must never become a merit.
+            lowest[self.names.index(AC_COST)] = 0
+
+        def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            risks, slopes = expected_errors(self.totals(weights), self.errors)
+            gradient = stiffness * weights
+            penalty = np.einsum("i,i", gradient, weights) / 2
+            gradient[:num] += np.einsum("kh,h->k", self.columns, slopes)
+            if self.features is not None:
+                gradient[num:] += slopes @ self.features
+            return risks.sum() + penalty, gradient
+
+        settings = {"ftol": 1e-9 if self.features is None else 2e-5, "maxiter": 100, "maxcor": 6}
+        return minimize(objective, start, jac=True, bounds=Bounds(lowest), options=settings).x
+
+    def column_weights(self, weights: np.ndarray) -> dict[str, float]:
+        """For the columns as they were given."""
+        return dict(
+            zip(self.names, (weights[: len(self.names)] / self.units).tolist(), strict=True)
+        )
+
+
+def tune_weights(dev: Dev, costs: Mapping[str, np.ndarray]) -> dict[str, float]:
+    """Minimise the expected errors, then refine on the true ones."""
+    risk = Risk.of(dev, costs)
+    return risk.column_weights(_refine(dev, risk, risk.minimise()))
+
+
+def standardise(lists: NBest, costs: np.ndarray) -> tuple[np.ndarray, float]:
+    """Costs above their list's lowest, in units of their median; and that unit.
+
+    A few huge costs would swamp a mean or a standard deviation.
+    """
+    costs = costs.clip(max=1e300)
+    excess = costs - np.repeat(costs[lists.cheapest(costs)], lists.sizes)
+    spread = excess[(excess > 1e-9) & (excess < 1e8)]
+    unit = float(np.median(spread)) if len(spread) else 1.0
+    return excess.clip(max=_CLIP * unit) / unit, unit
+
+
+def expected_errors(totals: np.ndarray, errors: Ragged) -> tuple[np.ndarray, np.ndarray]:
+    """Each list's expected errors, and their gradient in `totals`."""
+    return _expected_errors(totals, errors.values, errors.offsets)
+
+
+def _refine(dev: Dev, risk: Risk, weights: np.ndarray) -> np.ndarray:
+    """Move each weight a little, where that lowers the true errors over a whole stretch."""
+    factors = np.exp(np.linspace(-0.4, 0.4, 17))
+    for k, column in enumerate(risk.columns):
+        rest = risk.totals(weights) - weights[k] * column
+        errors = [dev.wer(dev.lists.cheapest(rest + f * weights[k] * column)) for f in factors]
+        smoothed = np.convolve(errors, np.ones(5), "valid") + 1e-9 * np.abs(np.log(factors[2:-2]))
+        weights[k] *= factors[2 + smoothed.argmin()]
+    return weights
+
+
+@kernel
+def _expected_errors(
+    totals: np.ndarray, errors: np.ndarray, offsets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    risks, slopes = np.empty(len(offsets) - 1), np.empty(len(totals))
+    for u in range(len(risks)):
+        rows = range(offsets[u], offsets[u + 1])
+        lowest, mass, mean = np.inf, 0.0, 0.0
+        for row in rows:
+            lowest = min(lowest, totals[row])
+        for row in rows:
+            slopes[row] = np.exp(lowest - totals[row]) if totals[row] < lowest + 30 else 0.0
+            mass += slopes[row]
+            mean += slopes[row] * errors[row]
+        risks[u] = mean / mass
+        for row in rows:
+            slopes[row] *= (risks[u] - errors[row]) / mass
+    return risks, slopes

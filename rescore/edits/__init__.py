@@ -1,0 +1,1 @@
+"""Correcting spans of the chosen hypothesis."""

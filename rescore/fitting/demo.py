@@ -1,0 +1,36 @@
+"""The main job, on the example that ships with the package."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from lm.files import StrPath, open_output
+from rescore.costs.dev import Dev
+from rescore.data.directory import text_lines
+from rescore.fitting.fit import fit
+from rescore.system.rescoring import rescore_nbest
+from rescore.wer.summary import word_error_rate
+
+EXAMPLE = Path(__file__).parents[1] / "example"
+
+
+def demo(folder: StrPath = "exp/demo") -> Iterator[str]:
+    """Fit, rescore and score, leaving the results in `folder`. Yields each step as it is done."""
+    hypotheses = Path(folder, "hyp.txt")
+    yield "A home assistant: model-written sentences, spoken by a synthesiser and decoded."
+    yield f"$ data={EXAMPLE}"
+
+    yield f"\n$ rescore fit $data/train $data/dev {folder} --predefined $data/classes.txt"
+    tuned = fit(EXAMPLE / "train", EXAMPLE / "dev", predefined=EXAMPLE / "classes.txt")
+    page = tuned.save(folder)
+    yield str(tuned)
+
+    yield f"\n$ rescore nbest {folder} $data/test > {hypotheses}"
+    with open_output(hypotheses) as stream:
+        stream.write(text_lines(rescore_nbest(folder, EXAMPLE / "test")))
+
+    yield f"\n$ rescore wer $data/test/text {hypotheses}"
+    after = word_error_rate(EXAMPLE / "test", hypotheses)
+    yield str(after)
+    test = Dev.read(EXAMPLE / "test")
+    yield f"\nTest WER went from {test.wer(test.lists.firsts):.2f} to {after.wer:.2f}."
+    yield f"To see which utterances of DEV were fixed, and why, open {page}"

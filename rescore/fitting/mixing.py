@@ -1,0 +1,146 @@
+"""Mixtures of Model Ms over different classings of one text.
+
+Classes found on little text are noisy, each classing in its own way, so their mixture is much
+better than any one. Each member also reaches further back than the paper's model does.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from classing.lists import Lists
+from classing.schemes import Scheme
+from classing.spans import Spans
+from lm.corpus import Corpus
+from lm.files import StrPath
+from lm.jobs import parallel, progress
+from lm.kneser_ney import train_kneser_ney
+from lm.mixture import Mixture
+from lm.model import LanguageModel
+from lm.model_m import ModelM, Regulariser, Templates, train_model_m
+from lm.vocab import Vocabulary
+from rescore.costs.phrases import PhraseCost, as_token, join_phrases
+from rescore.data.directory import Text, read_corpus
+from rescore.system.models import Model, as_model
+
+_SIZES = 30, 60, 120, 240
+_TRIGGER_WORDS = 2_000_000  # Past this much text, triggers take too long to train.
+_TOLERANCE = 2e-3  # Tighter convergence gains a mixture under 0.3% of perplexity.
+# Many overlapping templates want smaller weights than Chen's constants give.
+_NGRAMS, _OTHERS = Regulariser(0.1, 1.5), Regulariser(0.1, 0.3)
+_WORD_TRIGGERS = Regulariser(0.2, 0.6)
+
+
+@dataclass(frozen=True)
+class Classings:
+    """What the members of a mixture are made from."""
+
+    text: Corpus
+    vocab: Vocabulary
+    classes: Mapping[str, Mapping[str, str]]  # By the member's name.
+    order: int = 4
+
+    @classmethod
+    def of(
+        cls,
+        text: Corpus,
+        order: int = 4,
+        vocab: Vocabulary | None = None,
+        lists: Lists | None = None,
+        entities: Spans | None = None,
+        pos: bool = False,
+    ) -> Self:
+        text.require_words()
+        if vocab:
+            text = vocab.restrict(text)
+        else:
+            members = lists.spelled_like(text).members if lists else []
+            vocab = Vocabulary.from_corpus(text, (w for _, x in members for w in x.split(" ")))
+        most = max(int(np.count_nonzero(text.word_counts())) // 3, 1)
+        sizes = sorted({min(size, most) for size in _SIZES})
+        middle = sizes[len(sizes) // 2]
+        schemes = {f"{num} classes": Scheme(text, num=num) for num in sizes}
+        if lists:
+            schemes["lists"] = Scheme(text, lists, num=middle)
+            schemes["lists, few classes"] = Scheme(text, lists, num=sizes[0])
+        if entities is not None and len(entities):
+            schemes["slots"] = Scheme(text, entities=entities, num=middle)
+            schemes["slots, few classes"] = Scheme(text, entities=entities, num=sizes[0])
+        if pos:
+            from classing.pos import tag
+
+            schemes["parts of speech"] = Scheme(text, pos=tag(text))
+        classes = parallel(lambda scheme: scheme.hard(vocab), list(schemes.values()))
+        return cls(text, vocab, dict(zip(schemes, classes, strict=True)), order)
+
+    def backward(self) -> Self:
+        """For reading sentences from the end. Mutual information is the same both ways."""
+        return replace(self, text=self.text.reversed())
+
+    def members(self) -> dict[str, LanguageModel]:
+        """A Model M for each classing, and Kneser-Ney, whose errors are unlike theirs."""
+        names = list(self.classes)
+        trained = progress(parallel(self.member, list(range(len(names)))), "mixing", len(names))
+        kneser_ney = train_kneser_ney(self.text, self.order, self.vocab, quiet=True)
+        return {**dict(zip(names, trained, strict=True)), "Kneser-Ney": kneser_ney}
+
+    def member(self, number: int) -> ModelM:
+        """It predicts through one classing, and also sees the history through another, d."""
+        classings = list(self.classes.values())
+        other = classings[(number + (len(classings) + 1) // 2) % len(classings)]
+        ngrams = Templates.ngrams(self.order)
+        extra = self._extra_templates(number)
+        by_template = dict.fromkeys(
+            [*extra.class_factor, *(f"c0 {t}" for t in extra.word_factor)], _OTHERS
+        )
+        by_template["c0 w2-12"] = _WORD_TRIGGERS
+        with_state = ["s", "s c1", "s w1", "s w1 w2"] if self.text.states else []
+        templates = Templates(
+            [*ngrams.class_factor, *with_state, *extra.class_factor],
+            [*ngrams.word_factor, *with_state[::2], *extra.word_factor],
+        )
+        return train_model_m(
+            self.text,
+            classings[number],
+            templates,
+            self.vocab,
+            views={"d": other},
+            regulariser=replace(_NGRAMS, by_template=by_template),
+            tolerance=_TOLERANCE,
+        )
+
+    def _extra_templates(self, number: int) -> Templates:
+        skips = Templates(["c2", "w2", "d1", "d1 d2"], ["c1", "w2"])
+        if len(self.text.sentences.values) > _TRIGGER_WORDS:
+            return skips
+        pair = "w1 w2-12" if number % 2 else "c1 c2-12"  # Members should differ.
+        return Templates([*skips.class_factor, "w2-12", pair], [*skips.word_factor, "w2-12"])
+
+
+def train_mixture(
+    corpus: Corpus,
+    order: int = 4,
+    vocab: Vocabulary | None = None,
+    held_out: Corpus | None = None,
+    predefined: StrPath | Lists | None = None,
+    pos: bool = False,
+) -> Mixture:
+    """Weighted by EM on `held_out`, or else equally, which is nearly as good."""
+    lists = predefined if isinstance(predefined, Lists | None) else Lists.read(predefined)
+    members = Classings.of(corpus, order, vocab, lists, pos=pos).members()
+    return Mixture.of(members) if held_out is None else Mixture.fit(members, held_out)
+
+
+def mix(models: Sequence[Model], dev: Text | None = None, ids: bool | None = None) -> Mixture:
+    """Interpolate models on the union of their vocabularies: by EM on `dev`, or else equally."""
+    members = [as_model(model) for model in models]
+    return Mixture.of(members) if dev is None else Mixture.fit(members, read_corpus(dev, ids))
+
+
+def train_phrase_cost(text: Corpus, lists: Lists) -> PhraseCost:
+    lists = lists.spelled_like(text)
+    tokens = Lists.of(((name, as_token(phrase)) for name, phrase in lists.members), lists.source)
+    classings = Classings.of(join_phrases(text, lists), lists=tokens)
+    return PhraseCost(classings.member(list(classings.classes).index("lists")), lists.members)

@@ -1,0 +1,239 @@
+"""Finding and reading the N-best lists that a DATA argument names."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+
+from lm.corpus import Corpus
+from lm.errors import InputError
+from lm.files import StrPath
+from lm.jobs import parallel, progress
+from lm.table import Table
+from rescore.data.directory import LabelTable, data_directory, find_table, read_corpus
+from rescore.data.lattice import LMWT, Lattices
+from rescore.data.lists import AC_COST, LM_COST, RECOGNISER_COSTS, NBest
+from rescore.data.paths import Paths
+from rescore.data.symbols import Symbols
+from rescore.formats import foreign
+from rescore.formats.htk import find_slf
+from rescore.formats.kaldi_folders import lattice_archives, table_folders, table_in
+from rescore.formats.kaldi_io import Specifier
+from rescore.formats.kaldi_lattice import holds_lattices
+from rescore.formats.kaldi_nbest import WORDS, Block, OutOfStep, read_tables, stream_tables
+from rescore.formats.lattice_source import map_lattices
+from rescore.formats.signs import check_signs
+
+log = logging.getLogger(__name__)
+
+R = TypeVar("R")
+T = TypeVar("T")
+
+KALDI, LATTICE = "kaldi", "lattice"
+FORMATS = (KALDI, LATTICE, *foreign.FORMATS)
+
+
+@dataclass(frozen=True)
+class ListSource:
+    """Where N-best lists are, and how to read them. A bare path stands for the defaults.
+
+    `path` is a folder of Kaldi's tables, a table of words, lattices, or another recogniser's lists.
+    """
+
+    path: StrPath
+    # The tables that hold scores, to be negated. None means none, and that this is checked.
+    higher_is_better: Sequence[str] | None = None
+    tables: Sequence[str] = ()  # Cost tables to read, beside the recogniser's.
+    format: str | None = None  # One of FORMATS. None detects it.
+    words: StrPath | None = None  # The words.txt of word ids.
+    n: int = 300  # This and the next say how to take lists from lattices.
+    lmwt: float = LMWT
+    ac_cost: StrPath | None = None  # This and the rest stand in for the files of a data directory.
+    lm_cost: StrPath | None = None
+    text: StrPath | None = None
+    utt2state: StrPath | None = None
+
+    def read(self) -> NBest:
+        """All the lists at once."""
+        if self._format == LATTICE:
+            parts = list(self._from_lattices(lambda lists: lists))
+            lists = NBest.concatenate([part for _, part in parts])
+        elif self._format == KALDI:
+            jobs = [read_tables(*tables, self._symbols) for tables in self._tables]
+            lists = self._finish(NBest.concatenate(jobs), check=True)
+        else:
+            lists = self._finish(self._foreign[0], check=False)
+        self._check_utterances(set(lists.utterances))
+        return lists
+
+    @property
+    def folder(self) -> StrPath:
+        """Where the `utt2*` tables are, if anywhere."""
+        return data_directory(self.text) or self.path
+
+    def references(self) -> Corpus:
+        """What was said: from `text`, the lists themselves, or the data directory."""
+        if self._format in foreign.FORMATS and (carried := self._foreign[1]):
+            return carried
+        if not self.text and not find_table(self.path, "text"):
+            raise InputError(f"{self.path}: has no file named text. Name one with --references.")
+        return read_corpus(self.text or self.path, ids=True)
+
+    def map(self, function: Callable[[NBest], R], collect: Callable[[Iterator[R]], T]) -> T:
+        """`collect` the results of `function` on batches of lists, in order.
+
+        Memory stays flat for lattices, and for tables that are grouped by utterance and in one
+        order. If they turn out not to be, `collect` is interrupted, and then called again on the
+        joined tables.
+        """
+        if self._format == LATTICE:
+            return collect(self._checked(self._from_lattices(function)))
+        if self._format == KALDI and all(map(_rereadable, self._tables)):
+            with suppress(OutOfStep):
+                return collect(self._checked(self._from_tables(function)))
+        return collect(iter([function(self.read())]))
+
+    def _from_tables(self, function: Callable[[NBest], R]) -> Iterator[tuple[list[str], R]]:
+        def work(block: Block) -> tuple[list[str], R]:
+            lists = self._finish(block.parse(self._symbols), check=block.words[2] == 1)
+            return lists.utterances, function(lists)
+
+        blocks = (block for tables in self._tables for block in stream_tables(*tables))
+        return progress(parallel(work, blocks), "lists")
+
+    def _from_lattices(self, function: Callable[[NBest], R]) -> Iterator[tuple[list[str], R]]:
+        def work(batch: Lattices, symbols: Symbols) -> tuple[list[str], R]:
+            paths = Paths.best(batch, self.n, self.lmwt)
+            paths.report_empty()
+            return batch.keys, function(self._finish(paths.lists(symbols), check=False))
+
+        return map_lattices(work, self.path, self._symbols)
+
+    def _checked(self, results: Iterator[tuple[list[str], R]]) -> Iterator[R]:
+        seen: set[str] = set()
+        for utterances, result in results:
+            if not seen.isdisjoint(utterances):
+                raise OutOfStep
+            seen.update(utterances)
+            yield result
+        self._check_utterances(seen)
+
+    @cached_property
+    def _format(self) -> str:
+        found = self.format or self._detect()
+        if found not in FORMATS:
+            raise InputError(f"{found!r} is not a format. Use one of {', '.join(FORMATS)}.")
+        if found != KALDI and (self.ac_cost or self.lm_cost):
+            raise InputError(f"{self.path}: --ac-cost and --lm-cost go only with Kaldi's tables.")
+        return found
+
+    def _detect(self) -> str:
+        if not Specifier.is_plain(self.path) or not Path(self.path).is_dir():
+            if self.ac_cost or self.lm_cost:
+                return KALDI
+            if find_slf(self.path) or holds_lattices(self.path):
+                return LATTICE
+            return foreign.detect(self.path) or KALDI
+        folders = table_folders(self.path)
+        # Kaldi's N-best scripts leave archives.JOB beside their lattices; --words picks the latter.
+        if folders and not (self.words and folders[0].name.startswith("archives.")):
+            return KALDI
+        if lattice_archives(self.path) or find_slf(self.path):
+            return LATTICE
+        return KALDI if folders else foreign.detect(self.path) or KALDI
+
+    @cached_property
+    def _tables(self) -> list[tuple[StrPath, dict[str, StrPath]]]:
+        """For each of Kaldi's jobs, the table of words and the cost tables by name."""
+        place = Path(Specifier.parse(self.path).place)
+        jobs: list[tuple[StrPath | None, Path | None]] = [(self.path, None)]
+        if place.is_dir():
+            jobs = [(table_in(folder, WORDS), folder) for folder in table_folders(place)]
+            if not jobs or not all(words for words, _ in jobs):
+                raise InputError(
+                    f"{self.path}: has no N-best lists. Expected nbest/{WORDS}, or lattices."
+                )
+        elif place.name in ("text", "text.gz") and not (self.format or self.ac_cost):
+            raise InputError(  # Ids such as ann-1 and ann-2 would pass for one list.
+                f"{place}: is named as references are. Give its data directory, or pass "
+                "--format kaldi if it holds N-best lists."
+            )
+        elif place.is_file() and table_in(place.parent, WORDS) == place:
+            jobs = [(self.path, place.parent)]
+        return [(words, self._cost_tables(folder)) for words, folder in jobs if words]
+
+    def _cost_tables(self, folder: Path | None) -> dict[str, StrPath]:
+        given = {AC_COST: self.ac_cost, LM_COST: self.lm_cost}
+        named = (*self.tables, *(self.higher_is_better or ()))
+        found = {
+            n: given.get(n) or (folder and table_in(folder, n)) for n in (*RECOGNISER_COSTS, *named)
+        }
+        for name in named:
+            if not found[name]:
+                raise InputError(
+                    f"{folder or self.path}: has no table named {name}. Put it beside {WORDS}."
+                )
+        return {name: table for name, table in found.items() if table}
+
+    @cached_property
+    def _foreign(self) -> tuple[NBest, Corpus | None]:
+        return foreign.read_with_references(self.path, self._format, self.text)
+
+    @cached_property
+    def _symbols(self) -> Symbols | None:
+        return Symbols.read(self.words) if self.words else None
+
+    @cached_property
+    def _states(self) -> LabelTable | None:
+        if self.utt2state:
+            return LabelTable(self.utt2state)
+        return LabelTable.find(self.path, "utt2state") or LabelTable.find(self.folder, "utt2state")
+
+    def _finish(self, lists: NBest, check: bool) -> NBest:
+        if self.higher_is_better is None and check:
+            check_signs(lists)
+        if lacking := set(self.higher_is_better or ()) - lists.costs.keys():
+            raise InputError(f"{self.path}: has no {min(lacking)} to negate.")
+        negated = {name: -lists.costs[name] for name in self.higher_is_better or ()}
+        lists = replace(lists, costs={**lists.costs, **negated})
+        for name, costs in lists.costs.items():
+            if costs.min(initial=0) == -np.inf:
+                utterance = lists.utterances[lists.owners[costs.argmin()]]
+                raise InputError(
+                    f"{self.path}: {utterance!r} has a cost of -inf in {name}. If that table holds "
+                    f"scores, pass --higher-is-better {name}."
+                )
+        return lists.with_states(self._states.labels(lists.utterances)) if self._states else lists
+
+    def _check_utterances(self, utterances: set[str]) -> None:
+        if not utterances:
+            raise InputError(f"{self.path}: the N-best lists are empty.")
+        if path := find_table(self.path, "text"):
+            table = Table.read(path)
+            if missing := [key for key in table.strings(table.keys) if key not in utterances]:
+                log.warning(
+                    "%s: %d utterances, such as %r, have no list.", path, len(missing), missing[0]
+                )
+
+
+Data: TypeAlias = StrPath | ListSource
+
+
+def as_source(data: Data, tables: Sequence[str] = ()) -> ListSource:
+    source = data if isinstance(data, ListSource) else ListSource(data)
+    return replace(source, tables=(*source.tables, *tables))
+
+
+def read_nbest(data: Data) -> NBest:
+    """All the lists of a data directory, of lattices, or of any other form that we read."""
+    return as_source(data).read()
+
+
+def _rereadable(tables: tuple[StrPath, dict[str, StrPath]]) -> bool:
+    """Whether the tables can be read again, if they turn out to be out of step."""
+    return all(Specifier.parse(table).is_repeatable for table in (tables[0], *tables[1].values()))

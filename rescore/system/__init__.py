@@ -1,0 +1,1 @@
+"""The stored system, and running it."""
