@@ -8,6 +8,7 @@ import dataclasses
 import importlib
 import json
 import mmap
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -19,17 +20,23 @@ from isal.isal_zlib import crc32
 from lm.errors import InputError
 from lm.files import StrPath, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 S = TypeVar("S", bound="Stored")
 
 _KINDS: dict[str, type["Stored"]] = {}
 _HOMES: dict[str, str] = {}
+_MIGRATIONS: dict[str, Callable[..., "Stored"]] = {}
 
 
 def declare_homes(homes: dict[str, str]) -> None:
     """Name the module to import when a file needs a kind "FAMILY" or "FAMILY/PART"."""
     _HOMES.update(homes)
+
+
+def migrates(kind: str) -> Callable[[Callable[..., S]], Callable[..., S]]:
+    """Declare a function that makes today's object from the fields that format 1 gave `kind`."""
+    return lambda function: _MIGRATIONS.setdefault(kind, function)  # type: ignore[return-value]
 
 
 class Stored:
@@ -140,6 +147,7 @@ def _read(path: StrPath) -> object:
     if not np.array_equal(arrays.pop("crc32"), _checksum(metadata["rescore"], arrays)):
         raise ValueError("its checksum is wrong")
     built: list[Stored] = []
+    migrations = _MIGRATIONS if header["version"] < FORMAT_VERSION else {}
 
     def decode(value: Any) -> Any:
         match value:
@@ -150,9 +158,9 @@ def _read(path: StrPath) -> object:
             case {"kind": kind, "fields": fields}:
                 if home := _HOMES.get(kind.partition("/")[0]):
                     importlib.import_module(home)
-                if kind not in _KINDS:
+                if not (make := migrations.get(kind) or _KINDS.get(kind)):
                     raise InputError(f"{path}: holds a {kind!r}, which cannot be used here.")
-                built.append(_KINDS[kind](**{key: decode(item) for key, item in fields.items()}))
+                built.append(make(**{key: decode(item) for key, item in fields.items()}))
                 built[-1].validate()
                 return built[-1]
             case {"items": items}:

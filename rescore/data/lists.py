@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -11,8 +12,11 @@ from lm.corpus import Corpus, Labels
 from lm.errors import InputError
 from lm.kernel import kernel
 from lm.ragged import Ragged, offsets_of
+from rescore.data.context import Context, Details
 
 AC_COST, LM_COST = RECOGNISER_COSTS = "ac_cost", "lm_cost"
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,10 @@ class NBest:
     offsets: np.ndarray
     hypotheses: Corpus
     costs: Mapping[str, np.ndarray] = field(default_factory=dict)  # float64, and never NaN.
+    contexts: Sequence[Context] | None = None  # Of each utterance.
+    details: Sequence[Details] | None = None  # Of each hypothesis.
+    written: Corpus | None = None  # The recogniser's own words, if `hypotheses` are other tokens.
+    first_pass_ranks: np.ndarray | None = None  # None if they are the positions.
 
     @classmethod
     def of(
@@ -36,19 +44,18 @@ class NBest:
     ) -> Self:
         """From each utterance's hypotheses, a cost for each of those, and a state for each list."""
         for utterance, texts in lists.items():
-            if isinstance(texts, str) or not len(texts):
-                raise InputError(f"{utterance}: expected a list of one or more hypotheses.")
+            if not _are_strings(texts) or not len(texts):
+                raise InputError(f"{utterance}: expected a list of one or more strings.")
+        if states is not None and not _are_strings(states):
+            raise InputError("Expected a string for each dialog state.")
         hypotheses = Corpus.of([text for texts in lists.values() for text in texts])
-        columns = {name: np.asarray(values, np.float64) for name, values in (costs or {}).items()}
-        for name, column in columns.items():
-            if column.shape != (len(hypotheses),) or not (column > -np.inf).all():
-                raise InputError(f"{name}: expected {len(hypotheses)} costs, none NaN or -inf.")
+        columns = {name: _costs(name, x, len(hypotheses)) for name, x in (costs or {}).items()}
         made = cls(list(lists), offsets_of([len(x) for x in lists.values()]), hypotheses, columns)
         return made if states is None else made.with_states(Labels.of(states))
 
     @classmethod
     def concatenate(cls, parts: Sequence["NBest"]) -> "NBest":
-        """The lists of several jobs."""
+        """The lists of several jobs, as they were read."""
         if len(parts) == 1:
             return parts[0]
         hypotheses = Corpus.concatenate([part.hypotheses for part in parts])
@@ -63,9 +70,13 @@ class NBest:
         costs = {
             name: np.concatenate([part.costs[name] for part in parts]) for name in parts[0].costs
         }
-        return NBest(
-            utterances, offsets_of(np.concatenate([p.sizes for p in parts])), hypotheses, costs
-        )
+        contexts = details = None
+        if any(part.contexts for part in parts):
+            contexts = [x for p in parts for x in p.contexts or [Context()] * len(p)]
+        if any(part.details for part in parts):
+            details = [x for p in parts for x in p.details or [Details()] * len(p.hypotheses)]
+        offsets = offsets_of(np.concatenate([part.sizes for part in parts]))
+        return NBest(utterances, offsets, hypotheses, costs, contexts, details)
 
     def __len__(self) -> int:
         return len(self.utterances)
@@ -85,9 +96,18 @@ class NBest:
         return np.repeat(np.arange(len(self)), self.sizes)
 
     @property
-    def ranks(self) -> np.ndarray:
+    def positions(self) -> np.ndarray:
         """Each hypothesis's place in its list, from 0."""
         return np.arange(self.offsets[-1]) - np.repeat(self.firsts, self.sizes)
+
+    @property
+    def ranks(self) -> np.ndarray:
+        """Each hypothesis's place in the first pass's list, from 0, whatever has been cut since."""
+        return self.positions if self.first_pass_ranks is None else self.first_pass_ranks
+
+    def renumbered(self) -> Self:
+        """As if the first pass had given just these, in this order."""
+        return replace(self, first_pass_ranks=None)
 
     def with_states(self, states: Labels) -> Self:
         """The same lists, with a dialog state for each utterance."""
@@ -100,13 +120,25 @@ class NBest:
         return Ragged.positions(self.offsets).take(utterances)
 
     def take(self, utterances: np.ndarray) -> "NBest":
-        names = [self.utterances[u] for u in utterances.tolist()]
-        return replace(self.select(self.rows_of(utterances)), utterances=names)
+        return replace(
+            self.select(self.rows_of(utterances)),
+            utterances=_take(self.utterances, utterances),
+            contexts=self.contexts and _take(self.contexts, utterances),
+        )
 
     def select(self, rows: Ragged) -> "NBest":
         """New lists for the same utterances, from a row of hypotheses for each."""
-        costs = {name: column[rows.values] for name, column in self.costs.items()}
-        return NBest(self.utterances, rows.offsets, self.hypotheses.take(rows.values), costs)
+        kept = rows.values
+        return NBest(
+            self.utterances,
+            rows.offsets,
+            self.hypotheses.take(kept),
+            {name: column[kept] for name, column in self.costs.items()},
+            self.contexts,
+            self.details and _take(self.details, kept),
+            self.written and self.written.take(kept),
+            self.ranks[kept],
+        )
 
     def cheapest(self, costs: np.ndarray) -> np.ndarray:
         """The hypothesis with the lowest cost in each list."""
@@ -118,11 +150,30 @@ class NBest:
         return Ragged(_top(np.ascontiguousarray(costs, np.float64), self.offsets, offsets), offsets)
 
     def sorted_by(self, costs: np.ndarray) -> "NBest":
-        return self.select(Ragged(np.lexsort((costs, self.owners)), self.offsets))
+        return self.select(Ragged(np.lexsort((costs, self.owners)), self.offsets)).renumbered()
 
     def transcripts(self, chosen: np.ndarray) -> Corpus:
-        """One hypothesis for each utterance, as text with ids."""
-        return replace(self.hypotheses.take(chosen).compact(), ids=self.utterances)
+        """One hypothesis for each utterance, as it was written, with ids."""
+        return replace(
+            (self.written or self.hypotheses).take(chosen).compact(), ids=self.utterances
+        )
+
+
+def _take(items: Sequence[T], rows: np.ndarray) -> list[T]:
+    return [items[row] for row in rows.tolist()]
+
+
+def _are_strings(texts: object) -> bool:
+    is_list = isinstance(texts, Sequence | np.ndarray) and not isinstance(texts, str | bytes)
+    return is_list and all(isinstance(text, str) for text in texts)  # type: ignore[attr-defined]
+
+
+def _costs(name: str, values: Sequence[float] | np.ndarray, count: int) -> np.ndarray:
+    with suppress(ValueError):  # Of rows of different lengths.
+        column = np.asarray(values)
+        if column.dtype.kind in "iuf" and column.shape == (count,) and (column > -np.inf).all():
+            return column.astype(np.float64)
+    raise InputError(f"{name}: expected {count} costs, each a number, and none NaN or -inf.")
 
 
 @kernel

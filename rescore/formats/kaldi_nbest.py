@@ -111,7 +111,7 @@ def encode_lists(lists: NBest) -> dict[str, Ragged]:
 
 def rank_keys(lists: NBest) -> Ragged:
     utterances = printing.strings(lists.utterances).take(lists.owners)
-    return printing.paste([utterances, printing.decimals(lists.ranks + 1, 0)], "-")
+    return printing.paste([utterances, printing.decimals(lists.positions + 1, 0)], "-")
 
 
 def _last_utterance(text: bytes) -> int:

@@ -84,7 +84,7 @@ class System(WeightedSum, kind="system"):
         `known` has any columns' costs on the shortlist that need not be computed again.
         """
         rows = self.shortlist.rows(lists) if self.shortlist else None
-        short, known = lists if rows is None else lists.select(rows), known or {}
+        short, known = lists if rows is None else lists.select(rows).renumbered(), known or {}
         costs = {n: known[n] if n in known else x.costs(short) for n, x in self._active.items()}
         if rows is not None:
             for name, column in costs.items():
