@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -54,6 +54,27 @@ def text_lines(corpus: Corpus) -> bytes:
     return printing.lines([printing.strings(corpus.ids or []), words])
 
 
+def read_phrases(folder: StrPath) -> dict[str, list[str]] | None:
+    """Each utterance's own phrases, from the rows "id phrase" of the folder's `utt2phrases`."""
+    path = find_table(folder, "utt2phrases")
+    if not path:
+        return None
+    table = Table.read(path)
+    table.require_plain_keys()
+    phrases: dict[str, list[str]] = {}
+    for key, phrase in _keyed_rows(table):
+        if phrase:
+            phrases.setdefault(key, []).append(phrase)
+    return phrases
+
+
+def _keyed_rows(table: Table) -> Iterator[tuple[str, str]]:
+    """Each row's key, and the rest of it with single spaces."""
+    words, rows = table.words(skip=1)
+    rests = printing.lines([printing.spell(printing.strings(words), rows)]).decode()
+    return zip(table.strings(table.keys), rests.split("\n"), strict=False)
+
+
 class LabelTable:
     """A table such as `utt2spk`. A label is the rest of its line, and may have spaces."""
 
@@ -63,10 +84,8 @@ class LabelTable:
         table.require_distinct_keys()
         if len(table) and table.widths.min() < 2:
             raise table.error(table.widths.argmin(), "expected an id, a space and a label.")
-        words, rows = table.words(skip=1)
-        labels = printing.lines([printing.spell(printing.strings(words), rows)]).decode()
         self.path = path
-        self.by_id = dict(zip(table.strings(table.keys), labels.split("\n"), strict=False))
+        self.by_id = dict(_keyed_rows(table))
         spellings: dict[str, str] = {}
         for label in dict.fromkeys(self.by_id.values()):
             if (other := spellings.setdefault(plain_spelling(label).casefold(), label)) != label:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from rescore.data.directory import read_corpus
 from rescore.data.lists import AC_COST, LM_COST, NBest
 from rescore.formats.json_lines import read_json_lines
 from rescore.formats.records import (
+    Hypothesis,
     Record,
     checked,
     field,
@@ -53,7 +54,7 @@ def detect(path: StrPath) -> str | None:
 
 
 def read_with_references(
-    path: StrPath, format: str, text: StrPath | None = None
+    path: StrPath, format: str, text: StrPath | None = None, tables: Sequence[str] = ()
 ) -> tuple[NBest, Corpus | None]:
     """The lists, and their references if the format carries them or `text` is given.
 
@@ -76,7 +77,7 @@ def read_with_references(
                 "utterances. Give one for each list, in the same order."
             )
         records = [replace(record, id=key) for record, key in zip(records, named, strict=True)]
-    lists, own = gather(records, path)
+    lists, own = gather(records, path, tables)
     return lists, references or own
 
 
@@ -85,14 +86,14 @@ def _srilm(path: StrPath) -> Iterator[Record]:
         rows = [(place, split_words(line)) for place, line in _lines(file)]
         header = rows.pop(0)[1][0] if rows and rows[0][1][0].startswith("NBestList") else None
         hypotheses = [_srilm_row(header, fields, place) for place, fields in rows]
-        nothing = (
+        nothing = Hypothesis(
             "",
             dict.fromkeys([AC_COST] if header == "NBestList1.0" else [AC_COST, LM_COST], 0),
         )
         yield Record(str(file), _stem(file), hypotheses or [nothing])
 
 
-def _srilm_row(header: str | None, fields: list[str], place: str) -> tuple[str, dict[str, float]]:
+def _srilm_row(header: str | None, fields: list[str], place: str) -> Hypothesis:
     if header is None and len(fields) >= 3 and fields[2].isdecimal():
         words = fields[3:]
         costs = {AC_COST: to_cost(fields[0], place, _LOG10)}
@@ -112,7 +113,7 @@ def _srilm_row(header: str | None, fields: list[str], place: str) -> tuple[str, 
     else:
         expected = f"a row of {header}" if header else "acoustic score, LM score, length and words"
         raise InputError(f"{place}: expected {expected}. Is --format right?")
-    return " ".join(word for word in words if word != "-pau-"), costs
+    return Hypothesis(" ".join(word for word in words if word != "-pau-"), costs)
 
 
 def _espnet(path: StrPath) -> Iterator[Record]:
@@ -126,7 +127,7 @@ def _espnet(path: StrPath) -> Iterator[Record]:
             cost = to_cost(re.sub(r"^tensor\(([^,)]*).*", r"\1", score), place, -1)
             # When a search fails, ESPnet writes no words with the best score there can be.
             if text or cost or (key, folder.parent) not in lists:
-                lists[key, folder.parent].append((text, {AC_COST: cost}))
+                lists[key, folder.parent].append(Hypothesis(text, {AC_COST: cost}))
     return (Record(str(job), key, hypotheses) for (key, job), hypotheses in lists.items())
 
 
@@ -144,7 +145,7 @@ def _nemo(path: StrPath, utterances: int) -> Iterator[Record]:
         text, tab, score = line.rstrip().rpartition("\t")
         if not tab:
             raise InputError(f"{place}: expected words, a tab and a score. Is --format right?")
-        rows.append((text, {AC_COST: to_cost(score, place, -1)}))
+        rows.append(Hypothesis(text, {AC_COST: to_cost(score, place, -1)}))
     if not utterances or len(rows) % utterances:
         raise InputError(
             f"{path}: {len(rows)} rows cannot be one beam for each of {utterances} utterances. "
@@ -172,7 +173,7 @@ def _hyporadise(path: StrPath) -> Iterator[Record]:
             texts = field(entry, "input", list, place)
         # Short lists are padded with repeats, and <UNK> stands for no words.
         distinct = dict.fromkeys(checked(text, str, "a hypothesis", place) for text in texts)
-        hypotheses: list = [("" if text == "<UNK>" else text, {}) for text in distinct]
+        hypotheses: list = [Hypothesis("" if text == "<UNK>" else text) for text in distinct]
         reference = optional_text(entry, "output", place)
         yield Record(
             place, f"utt{number:06}", hypotheses, "" if reference == "<UNK>" else reference
@@ -192,9 +193,9 @@ def _vosk(path: StrPath) -> Iterator[Record]:
             yield Record(place, key, [_scored(one, "confidence", place) for one in alternatives])
 
 
-def _scored(hyp: dict, score: str, place: str) -> tuple[str, dict[str, float]]:
+def _scored(hyp: dict, score: str, place: str) -> Hypothesis:
     text = field(hyp, "text", str, place)
-    return text, {AC_COST: to_cost(hyp[score], place, -1)} if score in hyp else {}
+    return Hypothesis(text, {AC_COST: to_cost(hyp[score], place, -1)} if score in hyp else {})
 
 
 def _references(text: StrPath) -> Corpus:

@@ -3,35 +3,49 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.files import StrPath, read_text, split_words
-from rescore.data.lists import NBest
+from rescore.data.context import Context, Details
+from rescore.data.lists import AC_COST, NBest
 
 T = TypeVar("T")
 
 _KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
 _GAP = re.compile(r"\s*")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON's escapes can spell these.
+_TABLE_NAME = re.compile(r"(?!words(_text)?$)\w[\w.-]*")  # A column may be written to a file.
+_NO_CONTEXT, _NO_DETAILS = Context(), Details()
+
+
+class Hypothesis(NamedTuple):
+    text: str
+    costs: Mapping[str, float] = {}
+    details: Details = _NO_DETAILS
 
 
 @dataclass(frozen=True)
 class Record:
     place: str  # The file and line, for messages.
     id: str
-    hypotheses: Sequence[tuple[str, Mapping[str, float]]]  # Text and costs, best first.
+    hypotheses: Sequence[Hypothesis]  # Best first.
     reference: str | None = None
     state: str | None = None
+    context: Context = _NO_CONTEXT
 
 
-def gather(records: Iterable[Record], source: StrPath) -> tuple[NBest, Corpus | None]:
-    """The records as lists, and their references if all have one."""
+def gather(
+    records: Iterable[Record], source: StrPath, tables: Collection[str] = ()
+) -> tuple[NBest, Corpus | None]:
+    """The records as lists, and whichever references they have.
+
+    A field that is a number in every hypothesis becomes a cost column, as those in `tables` must.
+    """
     by_id: dict[str, Record] = {}
-    costs: dict[str, list[float]] | None = None
     for record in records:
         if split_words(record.id) != [record.id]:
             raise InputError(f"{record.place}: the id {record.id!r} must be one word.")
@@ -41,28 +55,75 @@ def gather(records: Iterable[Record], source: StrPath) -> tuple[NBest, Corpus | 
             )
         if not record.hypotheses:
             raise InputError(f"{record.place}: has no hypothesis. Give one, even if it is empty.")
-        for _, own in record.hypotheses:
-            costs = {name: [] for name in own} if costs is None else costs
-            if own.keys() != costs.keys():
-                odd = min(own.keys() ^ costs.keys())
-                raise InputError(
-                    f"{record.place}: only some hypotheses have a number for {odd}. "
-                    "Give it to all, or to none."
-                )
-            for name, cost in own.items():
-                costs[name].append(cost)
     if not by_id:
         raise InputError(f"{source}: the N-best lists are empty.")
-    texts = {key: [text for text, _ in record.hypotheses] for key, record in by_id.items()}
+    placed = [(record.place, hyp) for record in by_id.values() for hyp in record.hypotheses]
+    texts = {key: [hyp.text for hyp in record.hypotheses] for key, record in by_id.items()}
+    costs = _columns(placed, tables)
     states = [record.state or "" for record in by_id.values()]
-    said = [record.reference for record in by_id.values() if record.reference is not None]
+    said = {key: x.reference for key, x in by_id.items() if x.reference is not None}
     try:
         lists = NBest.of(texts, costs, states if any(states) else None)
-        references = replace(Corpus.of(said), ids=list(by_id), source=str(source))
+        references = replace(Corpus.of(list(said.values())), ids=list(said), source=str(source))
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
-    lists = replace(lists, hypotheses=replace(lists.hypotheses, source=str(source)))
-    return lists, references if len(said) == len(by_id) else None
+    contexts = [record.context for record in by_id.values()]
+    details = [_without(hyp.details, costs) for _, hyp in placed]
+    lists = replace(
+        lists,
+        hypotheses=replace(lists.hypotheses, source=str(source)),
+        contexts=contexts if contexts.count(_NO_CONTEXT) < len(contexts) else None,
+        details=details if details.count(_NO_DETAILS) < len(details) else None,
+    )
+    return lists, references if said else None
+
+
+def _columns(
+    placed: Sequence[tuple[str, Hypothesis]], tables: Collection[str]
+) -> dict[str, list[float]]:
+    hypotheses = [hyp for _, hyp in placed]
+    numeric = [
+        name
+        for name in hypotheses[0].details.fields
+        if _TABLE_NAME.fullmatch(name)
+        and all(_is_cost(hyp.details.fields.get(name)) for hyp in hypotheses)
+    ]
+    named = [name for name in tables if any(name in hyp.details.fields for hyp in hypotheses)]
+    own = dict.fromkeys(name for hyp in hypotheses for name in hyp.costs)
+    columns: dict[str, list[float]] = {name: [] for name in (*own, *numeric, *named)}
+    for name, column in columns.items():
+        for place, hyp in placed:
+            if name in hyp.costs:
+                column.append(hyp.costs[name])
+            elif name in hyp.details.fields:
+                column.append(to_cost(hyp.details.fields[name], f"{place}: {name}"))
+            else:
+                raise InputError(
+                    f"{place}: only some hypotheses have a number for {name}. "
+                    "Give it to all, or to none."
+                )
+    return columns
+
+
+def _is_cost(value: Any) -> bool:
+    """A whole number that a float would round is no cost, but an id or the like."""
+    if type(value) is int:
+        return abs(value) < 2**53
+    return value == "inf" or (type(value) is float and value > -math.inf)
+
+
+def _without(details: Details, names: Collection[str]) -> Details:
+    if not details.fields:
+        return details
+    fields = {name: value for name, value in details.fields.items() if name not in names}
+    return Details(details.origin, details.times, fields)
+
+
+def costs_of_scores(scores: Sequence[object], place: str) -> list[dict[str, float]]:
+    """The costs of one list. A hypothesis whose score is None costs as much as the one above."""
+    costs = [None if score is None else to_cost(score, place, -1) for score in scores]
+    last = next((cost for cost in costs if cost is not None), 0.0)
+    return [{AC_COST: (last := last if cost is None else cost)} for cost in costs]
 
 
 def to_cost(value: object, place: str, scale: float = 1.0) -> float:

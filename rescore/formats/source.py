@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
@@ -12,10 +13,11 @@ import numpy as np
 
 from lm.corpus import Corpus
 from lm.errors import InputError
-from lm.files import StrPath
+from lm.files import StrPath, clean_text, open_input
 from lm.jobs import parallel, progress
 from lm.table import Table
-from rescore.data.directory import LabelTable, data_directory, find_table, read_corpus
+from rescore.data.context import Context
+from rescore.data.directory import LabelTable, data_directory, find_table, read_corpus, read_phrases
 from rescore.data.lattice import LMWT, Lattices
 from rescore.data.lists import AC_COST, LM_COST, RECOGNISER_COSTS, NBest
 from rescore.data.paths import Paths
@@ -28,14 +30,15 @@ from rescore.formats.kaldi_lattice import holds_lattices
 from rescore.formats.kaldi_nbest import WORDS, Block, OutOfStep, read_tables, stream_tables
 from rescore.formats.lattice_source import map_lattices
 from rescore.formats.signs import check_signs
+from rescore.formats.transcripts import holds_transcripts, read_transcripts
 
 log = logging.getLogger(__name__)
 
 R = TypeVar("R")
 T = TypeVar("T")
 
-KALDI, LATTICE = "kaldi", "lattice"
-FORMATS = (KALDI, LATTICE, *foreign.FORMATS)
+KALDI, LATTICE, TEXT = "kaldi", "lattice", "text"
+FORMATS = (KALDI, LATTICE, TEXT, *foreign.FORMATS)
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class ListSource:
     lm_cost: StrPath | None = None
     text: StrPath | None = None
     utt2state: StrPath | None = None
+    stored_scores: Sequence[str] = ()  # Negated too, because a system says so: see `as_source`.
 
     def read(self) -> NBest:
         """All the lists at once."""
@@ -66,8 +70,10 @@ class ListSource:
         elif self._format == KALDI:
             jobs = [read_tables(*tables, self._symbols) for tables in self._tables]
             lists = self._finish(NBest.concatenate(jobs), check=True)
+        elif self._format == TEXT:
+            lists = self._finish(read_transcripts(self.path), check=False)
         else:
-            lists = self._finish(self._foreign[0], check=False)
+            lists = self._finish(self._foreign[0], check=self._format == "jsonl")
         self._check_utterances(set(lists.utterances))
         return lists
 
@@ -138,7 +144,7 @@ class ListSource:
                 return KALDI
             if find_slf(self.path) or holds_lattices(self.path):
                 return LATTICE
-            return foreign.detect(self.path) or KALDI
+            return foreign.detect(self.path) or (TEXT if self._holds_transcripts() else KALDI)
         folders = table_folders(self.path)
         # Kaldi's N-best scripts leave archives.JOB beside their lattices; --words picks the latter.
         if folders and not (self.words and folders[0].name.startswith("archives.")):
@@ -146,6 +152,24 @@ class ListSource:
         if lattice_archives(self.path) or find_slf(self.path):
             return LATTICE
         return KALDI if folders else foreign.detect(self.path) or KALDI
+
+    def _holds_transcripts(self) -> bool:
+        path = Path(self.path)
+        if self.words or not path.is_file() or path.name.startswith(WORDS):
+            return False
+        if table_in(path.parent, WORDS) == path:
+            return False
+        if path.name in ("text", "text.gz") and table_folders(path.parent):
+            raise InputError(
+                f"{path}: holds the references of a data directory. Give the directory, or pass "
+                "--format text if these are a recogniser's transcripts."
+            )
+        with open_input(path) as stream:
+            head = stream.read(1 << 16) + stream.readline()
+        if b" \0B" in head:
+            return False
+        Table.parse(head, path).require_plain_keys()
+        return holds_transcripts(clean_text(head, path).decode(), path)
 
     @cached_property
     def _tables(self) -> list[tuple[StrPath, dict[str, StrPath]]]:
@@ -158,18 +182,13 @@ class ListSource:
                 raise InputError(
                     f"{self.path}: has no N-best lists. Expected nbest/{WORDS}, or lattices."
                 )
-        elif place.name in ("text", "text.gz") and not (self.format or self.ac_cost):
-            raise InputError(  # Ids such as ann-1 and ann-2 would pass for one list.
-                f"{place}: is named as references are. Give its data directory, or pass "
-                "--format kaldi if it holds N-best lists."
-            )
         elif place.is_file() and table_in(place.parent, WORDS) == place:
             jobs = [(self.path, place.parent)]
         return [(words, self._cost_tables(folder)) for words, folder in jobs if words]
 
     def _cost_tables(self, folder: Path | None) -> dict[str, StrPath]:
         given = {AC_COST: self.ac_cost, LM_COST: self.lm_cost}
-        named = (*self.tables, *(self.higher_is_better or ()))
+        named = (*self.tables, *self._scores)
         found = {
             n: given.get(n) or (folder and table_in(folder, n)) for n in (*RECOGNISER_COSTS, *named)
         }
@@ -182,7 +201,16 @@ class ListSource:
 
     @cached_property
     def _foreign(self) -> tuple[NBest, Corpus | None]:
-        return foreign.read_with_references(self.path, self._format, self.text)
+        tables = (*self.tables, *self._scores)
+        return foreign.read_with_references(self.path, self._format, self.text, tables)
+
+    @property
+    def _scores(self) -> list[str]:
+        return list(dict.fromkeys((*self.stored_scores, *(self.higher_is_better or ()))))
+
+    @cached_property
+    def _phrases(self) -> dict[str, list[str]] | None:
+        return read_phrases(self.path) or read_phrases(self.folder)
 
     @cached_property
     def _symbols(self) -> Symbols | None:
@@ -195,12 +223,12 @@ class ListSource:
         return LabelTable.find(self.path, "utt2state") or LabelTable.find(self.folder, "utt2state")
 
     def _finish(self, lists: NBest, check: bool) -> NBest:
-        if self.higher_is_better is None and check:
-            check_signs(lists)
-        if lacking := set(self.higher_is_better or ()) - lists.costs.keys():
+        if lacking := set(self._scores) - lists.costs.keys():
             raise InputError(f"{self.path}: has no {min(lacking)} to negate.")
-        negated = {name: -lists.costs[name] for name in self.higher_is_better or ()}
+        negated = {name: -lists.costs[name] for name in self._scores}
         lists = replace(lists, costs={**lists.costs, **negated})
+        if self.higher_is_better is None and check:
+            check_signs(lists, self.stored_scores)
         for name, costs in lists.costs.items():
             if costs.min(initial=0) == -np.inf:
                 utterance = lists.utterances[lists.owners[costs.argmin()]]
@@ -208,6 +236,14 @@ class ListSource:
                     f"{self.path}: {utterance!r} has a cost of -inf in {name}. If that table holds "
                     f"scores, pass --higher-is-better {name}."
                 )
+        if self._phrases:
+            contexts = [
+                replace(context, phrases=(*context.phrases, *self._phrases.get(key, ())))
+                for key, context in zip(
+                    lists.utterances, lists.contexts or repeat(Context()), strict=False
+                )
+            ]
+            lists = replace(lists, contexts=contexts)
         return lists.with_states(self._states.labels(lists.utterances)) if self._states else lists
 
     def _check_utterances(self, utterances: set[str]) -> None:
@@ -224,9 +260,32 @@ class ListSource:
 Data: TypeAlias = StrPath | ListSource
 
 
-def as_source(data: Data, tables: Sequence[str] = ()) -> ListSource:
+def as_source(
+    data: Data, tables: Sequence[str] = (), scores: Sequence[str] | None = None, tuned: bool = False
+) -> ListSource:
+    """`data`, to be read for a system that needs `tables`.
+
+    `scores` is the `higher_is_better` that the system was made with. If it was `tuned`, its weights
+    hold only for the signs that its own tables had then.
+    """
     source = data if isinstance(data, ListSource) else ListSource(data)
-    return replace(source, tables=(*source.tables, *tables))
+    given = source.higher_is_better
+    if given is not None and (scores is not None or tuned):
+        as_costs = set(given) - set(scores or ())
+        if scores is None or scores:  # Only "none" says that the recogniser's tables hold costs.
+            as_costs &= set(tables)
+        if as_costs or (scores and not given):
+            raise InputError(
+                f"The system was tuned with {min(as_costs or scores or ())} as "
+                f"{'costs' if as_costs else 'scores'}, and remembers that. Leave out "
+                "--higher-is-better, or tune the system again."
+            )
+    return replace(
+        source,
+        tables=(*source.tables, *tables),
+        higher_is_better=() if scores is not None and not scores else given,
+        stored_scores=(*source.stored_scores, *(scores or ())),
+    )
 
 
 def read_nbest(data: Data) -> NBest:

@@ -1,0 +1,57 @@
+"""Plain `id words` transcripts, and telling them from a Kaldi table of N-best lists."""
+
+import re
+from dataclasses import replace
+from difflib import SequenceMatcher
+from itertools import pairwise
+from statistics import fmean
+
+import numpy as np
+
+from lm.corpus import Corpus
+from lm.errors import InputError
+from lm.files import StrPath, split_words
+from rescore.data.lists import NBest
+
+_RANKED = re.compile(r"(.+)-([0-9]+)")
+# Shares of letters in common. Neighbours in real lists have 0.8 or more, and sentences 0.3 to 0.5.
+_UNLIKE, _ALIKE = 0.55, 0.7
+
+
+def read_transcripts(path: StrPath) -> NBest:
+    """Lists of one hypothesis each."""
+    text = Corpus.read(path, ids=True)
+    return NBest(text.ids or [], np.arange(len(text) + 1), replace(text, ids=None))
+
+
+def holds_transcripts(head: str, path: StrPath) -> bool:
+    """Whether a file that starts so has a row for each utterance, and not for each hypothesis.
+
+    The keys seldom settle it, as ann-1 may be either. But the rows of one list are much alike.
+    """
+    rows = [row for line in head.splitlines() if (row := split_words(line))]
+    ranked = sorted(
+        (key[1], key[2].zfill(12), key[2], " ".join(row[1:])[:300].lower())
+        for row in rows
+        if (key := _RANKED.fullmatch(row[0]))
+    )
+    pairs = [(a[3], b[3]) for a, b in pairwise(ranked) if a[0] == b[0]][:100]
+    ranks = {rank for _, _, rank, _ in ranked}
+    like_ranks = "1" in ranks and not any(rank[0] == "0" for rank in ranks)
+    if 2 * len(ranked) <= len(rows) or not (pairs or ranks == {"1"}):
+        if sum(bool(re.search(r"[\d_-]", row[0])) for row in rows) < 0.9 * len(rows):
+            raise InputError(
+                f"{path}: is in no format that rescore knows. If each line is an id and its "
+                "words, pass --format text."
+            )
+        return bool(rows)
+    if pairs:
+        likeness = fmean(SequenceMatcher(None, a, b, autojunk=False).ratio() for a, b in pairs)
+        if like_ranks and likeness >= _ALIKE:
+            return False
+        if likeness < (_UNLIKE if like_ranks else _ALIKE) and (len(pairs) >= 10 or not like_ranks):
+            return True
+    raise InputError(
+        f"{path}: {ranked[0][0]}-{ranked[0][2]} may be an utterance's id, or an id and a rank. "
+        "Pass --format text for transcripts, or --format kaldi for N-best lists."
+    )
