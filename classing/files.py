@@ -1,19 +1,19 @@
-"""Class files, as people type them and spreadsheets save them."""
+"""Files that give each word its class, hard or soft."""
 
-import csv
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
 
+from classing.sheet import Sheet, name_columns
 from classing.spans import Spans
 from lm.corpus import MARKERS, Corpus, Labels
 from lm.errors import InputError
-from lm.files import StrPath, read_text, split_words, write_text
+from lm.files import StrPath, write_text
 from lm.ragged import offsets_of
 from lm.soft import Labelled
 from lm.vocab import EOS, SPECIAL, UNK
@@ -24,48 +24,6 @@ Row: TypeAlias = tuple[int, list[str]]
 # A file of soft classes starts so. It has the text, a member to a row, with _END after each
 # sentence; then the class of <unk>, and the lists.
 _SOFT, _END = ["<s>", "soft classes"], [SPECIAL[EOS], "end"]
-_CLASS_HEADINGS = {"class", "classes", "cluster", "category", "list", "type"}
-_MEMBER_HEADINGS = {"word", "words", "phrase", "member", "entity", "value"}
-
-
-def read_rows(path: StrPath, class_first: bool = False) -> Iterator[Row]:
-    """Each row's line number and cells, less blank rows, comments and a header.
-
-    Cells are separated by tabs, or else by commas or semicolons, or else by the first space. A
-    comment starts with # and has no tab, since # is a word in some corpora. A header that names
-    the member and class columns selects those two, in the order asked for.
-    """
-    lines = [
-        (number, line)
-        for number, line in enumerate(read_text(path).split("\n"), 1)
-        if split_words(line) and ("\t" in line or not line.lstrip().startswith("#"))
-    ]
-    texts = [line for _, line in lines]
-    delimiter = next(
-        (d for d in ",;" if all(d in t and "\t" not in t.strip() for t in texts)), None
-    )
-    if all(re.fullmatch(r'"[^\t]*"(\t"[^\t]*")+', text.strip()) for text in texts):
-        delimiter = "\t"  # Only then are quotes not part of the words.
-    columns = None
-    for i, (number, line) in enumerate(lines):
-        if delimiter:
-            try:
-                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            except csv.Error as error:
-                raise InputError(f"{path}:{number}: not a CSV row: {error}.") from None
-        elif "\t" in line.strip():
-            cells = line.split("\t")
-        else:
-            cells = " ".join(split_words(line)).split(" ", 1)
-        cells = [" ".join(words) for words in map(split_words, cells)]
-        if not i and (columns := _named_columns(cells)):
-            continue
-        if columns:
-            cells = [
-                cells[c] for c in (columns[::-1] if class_first else columns) if c < len(cells)
-            ]
-        if any(cells):
-            yield number, [cell for cell in cells if cell]
 
 
 def read_classes(path: StrPath) -> dict[str, str]:
@@ -80,7 +38,7 @@ def load_classes(classes: StrPath | Classes) -> Classes:
     """Hard or soft classes, or a file of either."""
     if not isinstance(classes, str | os.PathLike):
         return classes
-    rows = list(read_rows(classes))
+    rows = _rows(Sheet.read(classes))
     return _soft(rows[1:], classes) if rows and rows[0][1] == _SOFT else _hard(rows, classes)
 
 
@@ -95,18 +53,20 @@ def write_classes(classes: Classes, path: StrPath) -> None:
         rows += [[SPECIAL[UNK], classes.unknown], *([p, name] for name, p in classes.members)]
     else:
         rows = [list(row) for row in classes.items()]
-        if rows and _named_columns(rows[0]):  # Or it would be skipped on reading.
+        if rows and len(name_columns(rows[0])) > 1:  # Or it would be skipped on reading.
             rows.insert(0, ["word", "class"])
     write_text(path, "".join(f"{member}\t{name}\n" for member, name in rows))
 
 
-def _named_columns(cells: list[str]) -> list[int] | None:
-    """Where the members and the classes are, if these cells are a header."""
-    found = [
-        [i for i, cell in enumerate(cells) if cell.lower() in headings]
-        for headings in (_MEMBER_HEADINGS, _CLASS_HEADINGS)
-    ]
-    return [places[0] for places in found] if all(found) else None
+def _rows(sheet: Sheet) -> list[Row]:
+    """Each row's line number, and its member and class."""
+    rows = sheet.rows
+    if {"phrase", "class"} <= set(sheet.columns):
+        rows = list(map(list, zip(sheet.column("phrase"), sheet.column("class"), strict=True)))
+    rows = [list(filter(None, row if row[1:] else row[0].split(" ", 1))) for row in rows]
+    if all(len(row) == 3 and re.fullmatch(r"[01]+ \d+", f"{row[0]} {row[2]}") for row in rows):
+        rows = [[word, bits] for bits, word, _ in rows]  # The `paths` of Brown clustering.
+    return [(line, row) for line, row in zip(sheet.lines, rows, strict=True) if row]
 
 
 def _hard(rows: list[Row], path: StrPath) -> dict[str, str]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
 from classing.cluster import Method, cluster
-from classing.lists import Lists
+from classing.lists import Lists, whole
 from classing.spans import Spans
 from lm.corpus import Corpus, Labels
 from lm.errors import InputError
@@ -37,7 +38,7 @@ class Scheme:
     @property
     def has_phrases(self) -> bool:
         """Whether a listed member has several words, which only soft classes keep together."""
-        return any(" " in phrase for _, phrase in self._members())
+        return any(" " in phrase for _, phrase in self._members)
 
     def hard(self, vocab: Vocabulary | None = None) -> dict[str, str]:
         """A class for each word of the text; with lists, for theirs, `vocab`'s and `<unk>` too."""
@@ -50,7 +51,7 @@ class Scheme:
             return classes  # The trainer's own rule then serves for unseen words.
         unknown = next((classes[word] for word in classes if is_unknown(word)), None)
         unknown = unknown or self._unknown_class(Spans.of_words(self._labels(classes)))
-        for name, phrase in self._members():
+        for name, phrase in self._members:
             for word in phrase.split(" "):
                 classes.setdefault(word, name)
         words = vocab.words if vocab else []
@@ -68,21 +69,22 @@ class Scheme:
             spans = spans.over(
                 Spans.of_words(self._labels(self._class_the_rest(held) | held)), text
             )
-        return spans.label(text, self._unknown_class(spans), self._members())
+        return spans.label(text, self._unknown_class(spans), self._members)
 
     def _layers(self) -> list[Spans]:
         self.text.require_words()
         matched = None
         if self.lists:
-            matched = self.lists.match(self.text)
+            matched = self.lists.match(self.text, whole(self.text))
             if not len(matched):
                 raise InputError(
                     f"{self.lists.source}: no member occurs in {self.text.source}, so nothing can "
-                    "be learned of these classes. Are the rows 'class<TAB>phrase', in that order?"
+                    "be learned of these classes. Is each line a phrase, or 'class<TAB>phrase'?"
                 )
         layers = matched, self.entities, self.concepts, self.pos
         return [layer for layer in layers if layer is not None]
 
+    @cached_property
     def _members(self) -> list[tuple[str, str]]:
         return self.lists.spelled_like(self.text).members if self.lists else []
 
@@ -95,7 +97,7 @@ class Scheme:
             rest = {word: word if self.rest == "own" else "other" for word in used}
         else:
             raise InputError(f"{self.rest!r} is not a rule for the rest: use cluster, own or one.")
-        taken = {*held.values(), *(name for name, _ in self._members())}
+        taken = {*held.values(), *(name for name, _ in self._members)}
         mark = ""
         while not taken.isdisjoint(mark + name for name in rest.values()):
             mark += "_"  # The word "city" does not join the cities.
@@ -109,7 +111,7 @@ class Scheme:
 
     def _unknown_class(self, spans: Spans) -> str:
         """The class of most of the rarest words, but not a list: unlisted words are no cities."""
-        listed = {name for name, _ in self._members()}
+        listed = {name for name, _ in self._members}
         listed.update(self.entities.classes.names if self.entities else ())
         names, ids = spans.classes.names, spans.word_classes(self.text)
         is_open = np.array([name not in listed for name in names])[ids]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from classing.lists import Lists
+from classing.lists import Lists, whole
 from lm.corpus import Corpus, Labels
 from lm.model import LanguageModel
 from lm.ragged import Ragged
@@ -24,7 +24,8 @@ class PhraseCost(Column, kind="phrases"):
         return Lists.of((name, phrase) for name, phrase in self.members)
 
     def costs(self, lists: NBest) -> np.ndarray:
-        return self.model.sentence_costs(join_phrases(lists.hypotheses, self._lists))
+        joined = join_phrases(lists.hypotheses, self._lists, lists.offsets)
+        return self.model.sentence_costs(joined)
 
     def describe(self) -> str:
         return f"Model M with {len(self.members)} list members as single tokens"
@@ -33,8 +34,9 @@ class PhraseCost(Column, kind="phrases"):
         require(isinstance(self.model, LanguageModel) and self._lists.members)
 
 
-def join_phrases(text: Corpus, lists: Lists) -> Corpus:
-    spans = lists.match(text)
+def join_phrases(text: Corpus, lists: Lists, groups: np.ndarray | None = None) -> Corpus:
+    """The text with each member as one word. Without `groups`, it is all in one style."""
+    spans = lists.match(text, whole(text) if groups is None else groups)
     spans = spans.take(spans.lengths > 1)
     words = Labels.of([*text.words, *(as_token(phrase) for _, phrase in spans.phrases(text))])
     ids = text.sentences.values.copy()

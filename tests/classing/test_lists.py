@@ -20,7 +20,7 @@ MEMBERS = [("city", "san josé"), ("city", "boston"), ("state", "new york")]
         'Class,Phrase\ncity,"san josé"\ncity,boston\n,\nstate,new york\n',
         "phrase,notes,class\nsan josé,,city\nboston,checked,CITY\nnew york,,state\n",
         "city;san josé;boston\nstate;new york;\n",
-        "city san josé\ncity boston\nstate new york\n",
+        "city\tsan josé\ncity boston\nstate\tnew york\n",
         gzip.compress("city\tsan josé\tboston\nstate\tnew york\n".encode()),
     ],
 )
@@ -32,7 +32,7 @@ def test_forms_of_one_file(content, tmp_path):
     ("content", "message"),
     [
         ("city\tboston\ndenver\n", "lists:2: expected a class"),
-        ("# nothing\n", "has no lists"),
+        ("# nothing\n", "has no phrases"),
         ("city\t<s> boston\n", "lists:1: .* no <s>"),
         ("city\t" + "a " * 101, "lists:1: .* 100 words"),
         (b"city\tboston\ncity\tsan jos\xe9\n", "lists:2: not UTF-8"),
