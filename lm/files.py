@@ -10,7 +10,7 @@ import tempfile
 import unicodedata
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -19,7 +19,13 @@ from xopen import xopen
 
 from lm.errors import InputError
 
+if sys.platform != "win32":
+    import fcntl
+
 StrPath: TypeAlias = str | os.PathLike[str]
+
+STDOUT = 1
+_MAX_LINKS = 40
 
 # The one whitespace rule, as in Kaldi: only ASCII spaces and control characters separate words.
 split_words = re.compile(r"[^\x00- ]+").findall
@@ -81,41 +87,102 @@ def read_text(path: StrPath) -> str:
     return clean_text(read_bytes(path), path).decode()
 
 
+def descriptor(path: StrPath) -> int | None:
+    """The open file that an output stands for, as `-`, /dev/stdout and /dev/fd/3 do."""
+    if os.fspath(path) == "-":
+        return STDOUT
+    place = Path(path).absolute()
+    for _ in range(_MAX_LINKS):  # The last link leads on to whatever file the shell opened.
+        if match := re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", str(place)):
+            return int(match[1])
+        if not place.is_symlink():
+            break
+        place = place.parent / place.readlink()
+    return None
+
+
+def is_stream(path: StrPath) -> bool:
+    """Whether an output is to be written to and never replaced, as a pipe or a device is."""
+    target = Path(path)
+    special = target.exists() and not target.is_file() and not target.is_dir()
+    return special or descriptor(path) is not None
+
+
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Give a scratch path that becomes `path` only if the block succeeds."""
-    target = Path(path)
-    if target.is_dir():
+    streamed = is_stream(path)
+    if not streamed and Path(path).is_dir():
         raise InputError(f"{path}: is a folder. Give the name of a file to write.")
-    is_stream = os.fspath(path) == "-" or (target.exists() and not target.is_file())
-    if not is_stream:
-        target = target.resolve()  # Write through a symbolic link.
-        target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(
-        prefix=".tmp", dir=None if is_stream else target.parent
-    ) as tmp:
-        scratch = Path(tmp, target.name)
+    target = Path(path) if streamed else Path(path).resolve()  # Write through a symbolic link.
+    with tempfile.TemporaryDirectory() if streamed else scratch_folder(target) as folder:
+        scratch = Path(folder, target.name)
         try:
             yield scratch
-            if is_stream:
+            if streamed:
                 _pour(scratch, path)
             else:
-                scratch.replace(target)
+                move_over(scratch, target)
         except OSError as error:
             if error.errno and not error.filename:  # A full disk does not say where.
                 error.filename = os.fspath(path)
             raise
 
 
+@contextmanager
+def scratch_folder(target: Path) -> Iterator[Path]:
+    """A private folder beside `target`, in which to prepare it.
+
+    Those that killed writers of `target` left are removed. A live writer's is locked.
+    """
+    target.parent.mkdir(parents=True, exist_ok=True)
+    prefix = f".tmp{zlib.crc32(os.fsencode(target.name)):08x}"
+    for left in target.parent.glob(f"{prefix}*"):
+        with _locking(left) as abandoned:
+            if abandoned:
+                shutil.rmtree(left, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=prefix, dir=target.parent) as name, _locking(name):
+        yield Path(name)
+
+
+@contextmanager
+def _locking(folder: StrPath) -> Iterator[bool]:
+    """Hold a lock if it is free, and if the file system has locks. Says whether it did."""
+    with ExitStack() as stack:
+        locked = False
+        if sys.platform != "win32":
+            with suppress(OSError):
+                stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                locked = True
+        yield locked
+
+
+def move_over(scratch: Path, target: Path) -> None:
+    """Replace `target`, and keep who may read it."""
+    if target.exists():
+        old = target.stat()
+        if sys.platform != "win32":
+            for owner in old.st_uid, -1:  # Only root may give a file away.
+                with suppress(OSError):
+                    os.chown(scratch, owner, old.st_gid)
+        shutil.copymode(target, scratch)
+    scratch.replace(target)
+
+
 def _pour(scratch: Path, path: StrPath) -> None:
-    with scratch.open("rb") as source:
-        if os.fspath(path) == "-":
+    number = descriptor(path)
+    with scratch.open("rb") as source, ExitStack() as stack:
+        if number == STDOUT:
             sys.stdout.flush()
-            shutil.copyfileobj(source, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+            sink = sys.stdout.buffer
         else:
-            with Path(path).open("ab") as sink:
-                shutil.copyfileobj(source, sink)
+            opened = os.fdopen(os.dup(number), "wb") if number else Path(path).open("ab")  # noqa: SIM115
+            sink = stack.enter_context(opened)
+        while rest := source.read(1 << 20):
+            while rest:  # An unbuffered stream may take only a part.
+                rest = rest[sink.write(rest) :]
+        sink.flush()
 
 
 @contextmanager

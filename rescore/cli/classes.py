@@ -6,45 +6,42 @@ from typing import Any
 import click
 
 from rescore.cli import options
+from rescore.cli.command import Output, command, rare
 
 _CLASSING = [
     click.option(
         "--num", type=click.IntRange(1), help="Automatic classes.  [default: by the vocabulary]"
     ),
-    click.option(
+    rare(
         "--method",
         type=click.Choice(["auto", "brown", "exchange"]),
         default="auto",
         help="Merging then exchange, or exchange alone; auto merges small vocabularies.",
     ),
-    click.option(
+    rare(
         "--seed", type=click.IntRange(0), help="Start exchange from random classes; seed an LSTM."
     ),
     click.option("--predefined", type=click.Path(), help='Lists, as "class<TAB>phrase" rows.'),
-    click.option(
-        "--annotated", is_flag=True, help="Take lists from TEXT's slots, or its word=TAG tags."
-    ),
-    click.option(
-        "--semantic-tags", is_flag=True, help="Class unlisted words by their slot or [concept]."
-    ),
-    click.option(
+    rare("--annotated", is_flag=True, help="Take lists from TEXT's slots, or its word=TAG tags."),
+    rare("--semantic-tags", is_flag=True, help="Class unlisted words by their slot or [concept]."),
+    rare(
         "--pos",
         type=click.Choice(["hard", "soft"]),
         help="Class the rest by part of speech: the commonest, or that in context.",
     ),
-    click.option("--tagger", type=click.Path(), help="From rescore tagger.  [default: English]"),
-    click.option(
+    rare("--tagger", type=click.Path(), help="From rescore tagger.  [default: English]"),
+    rare(
         "--rest",
         type=click.Choice(["cluster", "own", "one"]),
         default="cluster",
         help="The words left over are clustered, get a class each, or share one.",
     ),
-    click.option(
+    rare(
         "--hold-fixed/--cluster-all",
         default=True,
         help="Cluster the rest beside the listed classes, or cluster all and then move the listed.",
     ),
-    click.option(
+    rare(
         "--soft/--hard",
         default=None,
         help="Class each word where it stands, keeping phrases whole; or give a word one class.",
@@ -52,16 +49,16 @@ _CLASSING = [
 ]
 
 
-def classing_options(command: Callable) -> Callable:
+def classing_options(function: Callable) -> Callable:
     """The fields of `rescore.fitting.classes.Classing`."""
     for option in reversed(_CLASSING):
-        command = option(command)
-    return command
+        function = option(function)
+    return function
 
 
-@click.command()
+@command()
 @click.argument("text", type=click.Path())
-@click.argument("out", type=click.Path(dir_okay=False))
+@click.argument("out", type=Output())
 @classing_options
 @options.ids
 @options.jobs
@@ -90,7 +87,7 @@ def classes(text: str, out: str, ids: bool | None, **settings: Any) -> None:
         click.echo(Summary.of(made, scheme.text), err=True)
 
 
-@click.command("show-classes")
+@command("show-classes")
 @click.argument("classes", type=click.Path())
 @click.argument("text", type=click.Path())
 @click.option("--members", type=click.IntRange(1), default=8, help="How many to list a class.")
@@ -108,11 +105,11 @@ def show_classes(members: int, **params: Any) -> None:
     click.echo(summarise_classes(**params).table(members))
 
 
-@click.command()
+@command()
 @click.argument("conllu", type=click.Path())
-@click.argument("out", metavar="TAGGER", type=click.Path(dir_okay=False))
+@click.argument("out", metavar="TAGGER", type=Output("tagger"))
 @click.option("--xpos", is_flag=True, help="Learn the treebank's own tags, not the universal ones.")
-@click.option("--passes", type=click.IntRange(1, 100), default=5)
+@rare("--passes", type=click.IntRange(1, 100), default=5)
 @click.option("--test", type=click.Path(), help="Print the accuracy on this CoNLL-U file.")
 @options.jobs
 def tagger(out: str, **params: Any) -> None:

@@ -8,19 +8,20 @@ import click
 
 import rescore
 from rescore.cli import options
+from rescore.cli.command import Output, OutputFolder, command, rare
 
 
-@click.command()
+@command()
 @click.argument("model", type=click.Path())
-@click.option("--arpa", type=click.Path(dir_okay=False), help="Write a back-off approximation.")
+@click.option("--arpa", type=Output("model"), help="Write a back-off approximation.")
 @click.option("--order", type=int, help="Of the ARPA file.  [default: the model's, up to 4]")
 @click.option(
     "--size", type=int, help="The most n-grams in the ARPA file.  [default: by the model's size]"
 )
-@click.option("--text", type=click.Path(), help="More n-grams to consider for the ARPA file.")
-@click.option("--fst", type=click.Path(dir_okay=False), help="Write an exact OpenFst acceptor.")
+@rare("--text", type=click.Path(), help="More n-grams to consider for the ARPA file.")
+@click.option("--fst", type=Output("model"), help="Write an exact OpenFst acceptor.")
 @click.option("--words", type=click.Path(), help="Label the FST by this words.txt.")
-@click.option("--max-arcs", default=10_000_000, help="Refuse a larger FST.")
+@rare("--max-arcs", default=10_000_000, help="Refuse a larger FST.")
 @options.ids
 @options.jobs
 def export(
@@ -49,13 +50,13 @@ def export(
         options.echo_facts(export_arpa(loaded, arpa, **settings).describe(), err=arpa == "-")
 
 
-@click.command()
+@command()
 @click.argument("model", type=click.Path())
 @click.argument("text", type=click.Path())
-@click.argument("out", type=click.Path(dir_okay=False))
+@click.argument("out", type=Output("model"))
 @click.option("--size", type=click.IntRange(1), required=True, help="The most weights to keep.")
-@click.option("--l1", default=0.5, help="As in train.")
-@click.option("--variance", default=6.0, help="As in train.")
+@rare("--l1", default=0.5, help="As in train.")
+@rare("--variance", default=6.0, help="As in train.")
 @options.ids
 @options.jobs
 def prune(out: str, **params: Any) -> None:
@@ -72,9 +73,9 @@ def prune(out: str, **params: Any) -> None:
     options.echo_facts(pruned.describe(), err=out == "-")
 
 
-@click.command()
+@command()
 @click.argument("data", type=click.Path())
-@click.argument("out", type=click.Path())
+@click.argument("out", type=OutputFolder())
 @options.lists("data")
 @options.jobs
 def convert(**params: Any) -> None:

@@ -5,12 +5,13 @@ from typing import Any
 import click
 
 from rescore.cli import options
+from rescore.cli.command import Output, OutputFolder, command, rare
 
 
-@click.command()
+@command()
 @click.argument("system", type=click.Path())
-@click.argument("lattices", metavar="IN")
-@click.argument("out")
+@click.argument("lattices", metavar="IN", type=click.Path())
+@click.argument("out", type=Output("lattices"))
 @click.option("--words", type=click.Path(), required=True, help="The graph's words.txt.")
 @click.option(
     "--old-lm",
@@ -18,19 +19,19 @@ from rescore.cli import options
     help="The first pass's ARPA file or G.fst. The weight of lm_cost then goes to it alone, and "
     "the rest of the graph cost stays as it is.",
 )
-@click.option(
+@rare(
     "--backoff",
     type=click.Choice(["epsilon", "exact"]),
     help="How the old LM backs off.  [default: epsilon for G.fst, exact for ARPA]",
 )
-@click.option(
+@rare(
     "--max-arcs",
     type=click.IntRange(0),
     metavar="N",
     help="Prune a lattice once it grows past this; 0 never does.  [default: 20000, or 0 for "
     "back-off models]",
 )
-@click.option("--nbest", is_flag=True, help="Rescore N-best lists even if composition is possible.")
+@rare("--nbest", is_flag=True, help="Rescore N-best lists even if composition is possible.")
 @options.list_size
 @options.lmwt
 @options.utt2state
@@ -68,9 +69,9 @@ def _grid(ctx: click.Context, param: click.Parameter, given: str) -> list[float]
     return values
 
 
-@click.command()
-@click.argument("lattices", metavar="IN")
-@click.argument("out")
+@command()
+@click.argument("lattices", metavar="IN", type=click.Path())
+@click.argument("out", type=OutputFolder())
 @options.words
 @options.list_size
 @click.option("--best", is_flag=True, help='Write "id words..." for the best path, to a file.')
@@ -78,8 +79,8 @@ def _grid(ctx: click.Context, param: click.Parameter, given: str) -> list[float]
     "--lmwt", "lmwts", default="10", callback=_grid, help="What acoustic costs are divided by."
 )
 @click.option("--penalty", "penalties", default="0", callback=_grid, help="A cost for each word.")
-@click.option("--ids", is_flag=True, help="Also write the tables words (word ids) and ali.")
-@click.option("--binary", is_flag=True, help="Write those two in binary.")
+@rare("--ids", is_flag=True, help="Also write the tables words (word ids) and ali.")
+@rare("--binary", is_flag=True, help="Write those two in binary.")
 @options.jobs
 def extract(
     best: bool,

@@ -7,24 +7,25 @@ import click
 import rescore
 from rescore.cli import options
 from rescore.cli.classes import classing_options
+from rescore.cli.command import Output, command, rare
 
 
-@click.command()
+@command()
 @click.argument("text", type=click.Path())
-@click.argument("model", type=click.Path(dir_okay=False))
+@click.argument("model", type=Output("model"))
 @click.option(
     "--type", type=click.Choice(["model-m", "kn", "class-lm", "mixture", "lstm"]), default="model-m"
 )
 @click.option("--order", default=4)
 @click.option("--classes", type=click.Path(), help="Word classes.  [default: made as below]")
 @classing_options
-@click.option("--viterbi", is_flag=True, help="Score soft classes by the best path, not the sum.")
-@click.option("--states", is_flag=True, help="Condition Model M on the dialog state in utt2state.")
+@rare("--viterbi", is_flag=True, help="Score soft classes by the best path, not the sum.")
+@rare("--states", is_flag=True, help="Condition Model M on the dialog state in utt2state.")
 @click.option("--dev", type=click.Path(), help="Held-out text, for a mixture or an LSTM.")
 @click.option("--vocab", type=click.Path(), help="A fixed vocabulary: a word list or words.txt.")
-@click.option("--l1", default=0.5, help="Model M's penalty on the size of weights.")
-@click.option("--variance", default=6.0, help="Of Model M's Gaussian prior.")
-@click.option(
+@rare("--l1", default=0.5, help="Model M's penalty on the size of weights.")
+@rare("--variance", default=6.0, help="Of Model M's Gaussian prior.")
+@rare(
     "--tolerance",
     type=click.FloatRange(0),
     default=1e-5,
@@ -51,7 +52,7 @@ def train(text: str, model: str, **settings: Any) -> None:
     options.echo_facts(trained.describe(), err=model == "-")
 
 
-@click.command()
+@command()
 @click.argument("model", type=click.Path())
 @click.argument("text", type=click.Path())
 @click.option("--per-word", is_flag=True, help="First print each word and its cost.")
@@ -74,10 +75,10 @@ def ppl(model: str, text: str, per_word: bool, ids: bool | None) -> None:
     click.echo(result)
 
 
-@click.command()
+@command()
 @click.argument("model", type=click.Path())
 @click.argument("words_text", type=click.Path())
-@click.argument("out", type=click.Path(), default="-")
+@click.argument("out", type=Output("table"), default="-")
 @click.option("--per-word", is_flag=True, help="Print a cost for each word and for </s>.")
 @options.words
 @options.jobs
@@ -93,7 +94,7 @@ def score(**params: Any) -> None:
     rescore.score(**params)
 
 
-@click.command()
+@command()
 @click.argument("path", metavar="MODEL|SYSTEM|ROUTER", type=click.Path())
 def info(path: str) -> None:
     """Describe a model, a system or a router.

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from rescore.cli.command import rare
+
 
 def _set_jobs(ctx: click.Context, param: click.Parameter, jobs: int | None) -> None:
     from lm.jobs import set_jobs
@@ -13,7 +15,7 @@ def _set_jobs(ctx: click.Context, param: click.Parameter, jobs: int | None) -> N
     set_jobs(jobs)
 
 
-jobs = click.option(
+jobs = rare(
     "--jobs",
     type=click.IntRange(1, 1024),
     metavar="N",
@@ -21,7 +23,7 @@ jobs = click.option(
     expose_value=False,
     help="Threads to use.  [default: every core allowed]",
 )
-ids = click.option(
+ids = rare(
     "--ids/--no-ids", default=None, help="Whether each line of a text file starts with an id."
 )
 models = click.option(
@@ -35,25 +37,25 @@ models = click.option(
 words = click.option(
     "--words", type=click.Path(), help="The words.txt that gives word ids their words."
 )
-list_size = click.option(
+list_size = rare(
     "--n",
     type=click.IntRange(1, 100_000),
     default=300,
     metavar="N",
     help="Hypotheses to take from each lattice.",
 )
-lmwt = click.option(
+lmwt = rare(
     "--lmwt",
     type=click.FloatRange(1e-9, 1e9),
     default=10,
     metavar="X",
     help="What acoustic costs are divided by, to choose those hypotheses.",
 )
-utt2state = click.option("--utt2state", type=click.Path(), help="Each utterance's dialog state.")
+utt2state = rare("--utt2state", type=click.Path(), help="Each utterance's dialog state.")
 
 # By the field of `ListSource` that each one sets.
 _LIST_OPTIONS = {
-    "format": click.option(
+    "format": rare(
         "--format",
         metavar="NAME",
         help="Of the lists, such as kaldi, lattice, jsonl or srilm.  [default: detect]",
@@ -61,15 +63,19 @@ _LIST_OPTIONS = {
     "words": words,
     "n": list_size,
     "lmwt": lmwt,
-    "ac_cost": click.option("--ac-cost", metavar="TABLE", help="A path or a Kaldi specifier."),
-    "lm_cost": click.option("--lm-cost", metavar="TABLE", help="A path or a Kaldi specifier."),
+    "ac_cost": rare(
+        "--ac-cost", type=click.Path(), metavar="TABLE", help="A path or a Kaldi specifier."
+    ),
+    "lm_cost": rare(
+        "--lm-cost", type=click.Path(), metavar="TABLE", help="A path or a Kaldi specifier."
+    ),
     "text": click.option(
         "--references",
         type=click.Path(),
         help="A text file or data directory, if the lists are not in one.",
     ),
     "utt2state": utt2state,
-    "higher_is_better": click.option(
+    "higher_is_better": rare(
         "--higher-is-better",
         metavar="TABLE,...",
         callback=lambda ctx, param, names: names and [n for n in names.split(",") if n != "none"],

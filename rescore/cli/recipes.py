@@ -9,9 +9,10 @@ import click
 
 import rescore
 from rescore.cli import options
+from rescore.cli.command import Group, OutputFolder, command
 
 
-@click.command()
+@command()
 def recipes() -> None:
     """Print the folder of the shell stages that drop into a Kaldi recipe.
 
@@ -24,7 +25,7 @@ def recipes() -> None:
     click.echo(next(p for p in (package / "recipes", package.parent / "recipes") if p.is_dir()))
 
 
-@click.group(hidden=True)
+@click.group(cls=Group, hidden=True)
 def stage() -> None:
     """Steps of the shell recipes, which are their only callers.
 
@@ -36,7 +37,7 @@ def stage() -> None:
 
 @stage.command()
 @click.argument("lattices", metavar="IN")
-@click.argument("folder", type=click.Path(file_okay=False))
+@click.argument("folder", type=OutputFolder())
 @click.argument("words", type=click.Path())
 @click.option("--nj", type=click.IntRange(1), default=1, help="Deal them out to so many jobs.")
 @click.option("--by", type=click.Path(), help="Instead, make a job for each label of this table.")
@@ -56,7 +57,7 @@ def split_lattices(**params: Any) -> None:
 @stage.command()
 @click.argument("train", type=click.Path())
 @click.argument("dev", type=click.Path())
-@click.argument("folder", type=click.Path(file_okay=False))
+@click.argument("folder", type=OutputFolder())
 def split_domains(**params: Any) -> None:
     """Write each domain's part of TRAIN and DEV.
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rescore.cli import options
+from rescore.cli.command import Group, Output, OutputFolder, rare
 
 if TYPE_CHECKING:
     from rescore.formats.source import ListSource
@@ -21,7 +22,7 @@ _read = click.option(
     type=click.Choice(["text", "lists"]),
     help="What to route, if DATA has both.",
 )
-_depth = click.option(
+_depth = rare(
     "--depth",
     type=click.IntRange(1),
     metavar="N",
@@ -35,7 +36,7 @@ _reject = click.option(
 )
 
 
-@click.group()
+@click.group(cls=Group)
 def route() -> None:
     """Classify utterances by domain.
 
@@ -49,7 +50,7 @@ def route() -> None:
 @route.command()
 @click.argument("train", type=click.Path())
 @click.argument("dev", type=click.Path())
-@click.argument("router", type=click.Path(dir_okay=False))
+@click.argument("router", type=Output("router"))
 @click.option(
     "--classifier",
     "classifiers",
@@ -59,7 +60,7 @@ def route() -> None:
     help="Repeat to combine several.",
 )
 @click.option("--neural", is_flag=True, help="Add a fine-tuned pretrained encoder. Needs torch.")
-@click.option(
+@rare(
     "--combination",
     type=click.Choice(["softmax", "binary", "average"]),
     default="softmax",
@@ -72,18 +73,18 @@ def route() -> None:
     metavar="PERCENT",
     help="How many in-domain utterances may go to the fallback.",
 )
-@click.option("--order", default=4, help="Of the models behind likelihood ratios.")
-@click.option("--rounds", default=500, help="Of boosting, for each domain.")
-@click.option("--embedding", default=200, help="The size of a recurrent network's word vectors.")
-@click.option("--hidden", default=15, help="The units of a recurrent network.")
-@click.option("--convolution", default=0, help="Put a convolution over this many words before it.")
-@click.option(
+@rare("--order", default=4, help="Of the models behind likelihood ratios.")
+@rare("--rounds", default=500, help="Of boosting, for each domain.")
+@rare("--embedding", default=200, help="The size of a recurrent network's word vectors.")
+@rare("--hidden", default=15, help="The units of a recurrent network.")
+@rare("--convolution", default=0, help="Put a convolution over this many words before it.")
+@rare(
     "--encoder",
     default="sentence-transformers/all-mpnet-base-v2",
     help="The model to fine-tune: a name on the Hugging Face hub, or a folder.",
 )
-@click.option("--epochs", default=3, help="Of fine-tuning.")
-@click.option("--seed", default=0)
+@rare("--epochs", default=3, help="Of fine-tuning.")
+@rare("--seed", default=0)
 @options.lists("dev")
 @options.jobs
 def train(
@@ -129,7 +130,7 @@ def train(
 @_reject
 @click.option(
     "--split",
-    type=click.Path(file_okay=False),
+    type=OutputFolder(),
     metavar="FOLDER",
     help="Also write a data directory for each domain here.",
 )

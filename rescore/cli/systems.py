@@ -8,25 +8,26 @@ import click
 
 import rescore
 from rescore.cli import options
+from rescore.cli.command import Output, OutputFolder, command, rare
 
-_tables = click.option(
+_tables = rare(
     "--cost", "tables", multiple=True, metavar="TABLE", help="Your own table beside words_text."
 )
 
 
-@click.command()
+@command()
 @click.argument("train", type=click.Path())
 @click.argument("dev", type=click.Path())
-@click.argument("system", type=click.Path(file_okay=False))
+@click.argument("system", type=Output("system"))
 @click.option("--predefined", type=click.Path(), help="Entity lists, as 'class<TAB>phrase' rows.")
 @click.option("--neural", is_flag=True, help="Also try LSTMs and a pretrained LM. Needs torch.")
-@click.option(
+@rare(
     "--causal-lm",
     metavar="NAME|FOLDER|none",
     help="The pretrained LM of --neural.  [default: HuggingFaceTB/SmolLM2-135M]",
 )
-@click.option("--fine-tune/--no-fine-tune", default=True, help="Whether to fine-tune it on TRAIN.")
-@click.option("--pos", is_flag=True, help="Also try part-of-speech classes (English).")
+@rare("--fine-tune/--no-fine-tune", default=True, help="Whether to fine-tune it on TRAIN.")
+@rare("--pos", is_flag=True, help="Also try part-of-speech classes (English).")
 @options.models
 @click.option(
     "--text", "texts", multiple=True, type=click.Path(), help="Background text. Repeat for more."
@@ -53,12 +54,12 @@ def fit(system: str, neural: bool, causal_lm: str | None, fine_tune: bool, **par
     click.echo(f"The report on DEV is {page}", err=True)
 
 
-@click.command()
+@command()
 @click.argument("dev", type=click.Path())
-@click.argument("system", type=click.Path(file_okay=False))
+@click.argument("system", type=Output("system"))
 @options.models
 @_tables
-@click.option("--letter-count", is_flag=True, help="Also weigh the number of letters.")
+@rare("--letter-count", is_flag=True, help="Also weigh the number of letters.")
 @options.lists("dev")
 @options.jobs
 def tune(system: str, **params: Any) -> None:
@@ -82,8 +83,8 @@ def _weights(
         raise click.BadParameter("expected NAME=NUMBER, such as lm1=0.5.") from None
 
 
-@click.command()
-@click.argument("system", type=click.Path(file_okay=False))
+@command()
+@click.argument("system", type=Output("system"))
 @options.models
 @click.option(
     "--weight",
@@ -108,20 +109,20 @@ def system(system: str, **params: Any) -> None:
     options.echo_facts(made.describe())
 
 
-@click.command()
+@command()
 @click.argument("system", type=click.Path())
 @click.argument("data", type=click.Path())
 @click.option(
     "--lists",
     "folder",
-    type=click.Path(file_okay=False),
+    type=OutputFolder(),
     help="Instead, write the re-ranked lists and their costs to this folder.",
 )
-@click.option("--domains", type=click.Path(), help="Also write 'id domain posterior' to this file.")
-@click.option("--hard-routing", is_flag=True, help="Use only the likeliest domain's model.")
+@rare("--domains", type=Output("table"), help="Also write 'id domain posterior' to this file.")
+@rare("--hard-routing", is_flag=True, help="Use only the likeliest domain's model.")
 @click.option(
     "--confidences",
-    type=click.Path(),
+    type=Output("table"),
     help="Also write the id, the utterance's confidence and each word's to this file.",
 )
 @options.lists("data")
@@ -147,8 +148,8 @@ def nbest(
         click.echo(text_lines(rescore.rescore_nbest(loaded, data, **files)), nl=False)
 
 
-@click.command()
-@click.argument("folder", type=click.Path(file_okay=False), default="exp/demo")
+@command()
+@click.argument("folder", type=OutputFolder(), default="exp/demo")
 @options.jobs
 def demo(folder: str) -> None:
     """Run fit, nbest and wer on the shipped example, with the results in FOLDER.
@@ -161,8 +162,8 @@ def demo(folder: str) -> None:
         click.echo(step)
 
 
-@click.command()
-@click.argument("out", metavar="MODEL", type=click.Path(dir_okay=False))
+@command()
+@click.argument("out", metavar="MODEL", type=Output("model"))
 @options.models
 @click.option("--dev", type=click.Path(), help="Text to weigh them on.  [default: equally]")
 @options.ids

@@ -7,6 +7,7 @@ from lm.files import StrPath, open_output
 from rescore.costs.dev import Dev
 from rescore.data.directory import text_lines
 from rescore.fitting.fit import fit
+from rescore.formats.outputs import check_outputs, check_system_folder
 from rescore.system.rescoring import rescore_nbest
 from rescore.wer.summary import word_error_rate
 
@@ -16,6 +17,8 @@ EXAMPLE = Path(__file__).parents[1] / "example"
 def demo(folder: StrPath = "exp/demo") -> Iterator[str]:
     """Fit, rescore and score, leaving the results in `folder`. Yields each step as it is done."""
     hypotheses = Path(folder, "hyp.txt")
+    check_system_folder(folder, [])
+    check_outputs([hypotheses], [])
     yield "A home assistant: model-written sentences, spoken by a synthesiser and decoded."
     yield f"$ data={EXAMPLE}"
 

@@ -8,6 +8,7 @@ from lm.files import StrPath
 from lm.model_m import ModelM, Regulariser
 from lm.model_m.prune import prune_model_m
 from rescore.data.directory import Text, read_corpus
+from rescore.formats.outputs import check_outputs
 from rescore.system.models import Model, as_model
 
 
@@ -20,6 +21,7 @@ def export_arpa(
     ids: bool | None = None,
 ) -> BackoffModel:
     """Write a normalised back-off approximation, of at most `size` n-grams, and return it."""
+    check_outputs([path], [model, text], "model")
     corpus = None if text is None else read_corpus(text, ids)
     approximation = approximate(as_model(model), order, size, corpus)
     write_arpa(approximation, path)

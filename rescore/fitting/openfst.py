@@ -12,6 +12,7 @@ from lm.ragged import Ragged
 from lm.unroll import Unrolled, unroll
 from lm.vocab import EOS, UNK
 from rescore.data.symbols import EPSILON, Symbols
+from rescore.formats.outputs import check_outputs
 from rescore.system.models import Model, as_model
 
 MAX_ARCS = 10_000_000  # 160 MB on disk.
@@ -27,6 +28,7 @@ def export_fst(
     Labels are the ids of `words`, a Kaldi words.txt, or else the model's own. A word that the model
     lacks is priced as `<unk>`.
     """
+    check_outputs([path], [model, words], "model")
     ready = as_model(model)
     automaton = ready.automaton()
     if not automaton:

@@ -3,6 +3,7 @@
 Only a specifier that is given as a string can start a command: a path or an scp row never does.
 """
 
+import glob
 import os
 import re
 import subprocess
@@ -58,6 +59,23 @@ class Specifier:
         """Whether it can be read twice, as standard input and named pipes cannot."""
         return self.is_command or Path(self.place).is_file()
 
+    def files_read(self) -> list[str]:
+        """Its place, what its script points to, or the files that its command names."""
+        if self.is_command:
+            words = re.findall(r"""[^\s|<;:'"]+""", self.place)
+            return [file for word in words for file in glob.glob(word)]  # noqa: PTH207
+        if self.is_script and self.is_repeatable:
+            return [self.place, *{file for _, file, _ in self._script_rows()}]
+        return [self.place]
+
+    def files_written(self) -> list[str]:
+        """Its archive and script, or where its command is seen to send them."""
+        if self.flags and self.place.startswith("|"):
+            return re.findall(
+                r"""(?:>|\bark[,\w]*:)\s*['"]?([^\s|>&;'"-][^\s|>&;'"]*)""", self.place
+            )
+        return self.place.split(",", 1) if "scp" in self.flags else [self.place]
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The archive or script itself, for reading."""
@@ -73,6 +91,13 @@ class Specifier:
 
     def script_entries(self) -> Iterator[tuple[str, str, BinaryIO]]:
         """For each row of an scp file: its key, its file, and that file open at the value."""
+        for file, entries in groupby(self._script_rows(), lambda row: row[1]):
+            with open_input(file) as archive:
+                for key, _, offset in entries:
+                    archive.seek(offset)
+                    yield key, file, archive
+
+    def _script_rows(self) -> list[tuple[str, str, int]]:
         with self.open() as stream:
             lines = clean_text(stream.read(), self.place).decode().split("\n")
         rows = []
@@ -85,11 +110,7 @@ class Specifier:
                     f"{self.place}:{number}: expected 'key file:offset'. Commands in scp files are "
                     "never run: give the command in a specifier, as 'ark:COMMAND |'."
                 )
-        for file, entries in groupby(rows, lambda row: row[1]):
-            with open_input(file) as archive:
-                for key, _, offset in entries:
-                    archive.seek(offset)
-                    yield key, file, archive
+        return rows
 
 
 @dataclass

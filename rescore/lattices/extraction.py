@@ -8,15 +8,18 @@ from typing import Literal
 
 from lm import printing
 from lm.errors import InputError
-from lm.files import StrPath
+from lm.files import StrPath, is_stream
 from lm.ragged import Ragged
 from rescore.data.lattice import LMWT, Lattices
 from rescore.data.paths import Paths
 from rescore.data.symbols import Symbols
+from rescore.formats.htk import find_slf
+from rescore.formats.kaldi_folders import lattice_archives
 from rescore.formats.kaldi_io import Archive, Specifier, open_archive
 from rescore.formats.kaldi_nbest import encode_lists, rank_keys, write_encoded
 from rescore.formats.kaldi_tables import encode_vectors, encode_words
 from rescore.formats.lattice_source import map_lattices
+from rescore.formats.outputs import LIST_TABLES, check_outputs, output_folder
 
 
 def extract_nbest(
@@ -34,6 +37,7 @@ def extract_nbest(
     the word ids alone.
     """
     symbols = _symbols(words, needed=bool(ids) or not Specifier.is_plain(out))
+    inputs = _inputs(lattices, words)
 
     def search(batch: Lattices) -> Paths:
         paths = Paths.best(batch, n, lmwt, penalty)
@@ -54,13 +58,15 @@ def extract_nbest(
         return encode_vectors(rank_keys(paths.lists(symbols)), paths.labels, archive.text)
 
     if not Specifier.is_plain(out):
+        check_outputs([out], inputs, "table")
         with open_archive(out) as archive:
             for entries in map_lattices(word_ids, lattices, symbols):
                 archive.write(entries)
-    elif str(out) == "-":
+    elif is_stream(out):
         raise InputError("N-best lists are several tables. Name a folder, or pass --best.")
     else:
-        write_encoded(map_lattices(tables, lattices, symbols), out)
+        with output_folder(out, "extract", inputs, LIST_TABLES) as folder:
+            write_encoded(map_lattices(tables, lattices, symbols), folder)
 
 
 def best_paths(
@@ -77,11 +83,17 @@ def best_paths(
     plain = Specifier.is_plain(out)
     symbols = _symbols(words, needed=not plain)
     grid = dict.fromkeys(product(lmwts, penalties), out)
-    if len(grid) > 1:
-        if not plain or str(out) == "-":
-            raise InputError(f"{out}: several settings give several files. Name a folder.")
-        grid = {(w, p): Path(out, f"penalty_{float(p)}", f"{w:g}.txt") for w, p in grid}
+    inputs = _inputs(lattices, words)
     with ExitStack() as stack:
+        if len(grid) == 1:
+            check_outputs([out], inputs, "table")
+        elif not plain or is_stream(out):
+            raise InputError(f"{out}: several settings give several files. Name a folder.")
+        else:
+            names = {(w, p): f"penalty_{float(p)}/{w:g}.txt" for w, p in grid}
+            job = output_folder(out, "extract --best", inputs, [*names.values()])
+            folder = stack.enter_context(job)
+            grid = {setting: folder / name for setting, name in names.items()}
         archives: list[Archive] = [stack.enter_context(open_archive(p)) for p in grid.values()]
 
         def work(batch: Lattices, symbols: Symbols) -> list[Ragged]:
@@ -95,6 +107,12 @@ def best_paths(
         for tables in map_lattices(work, lattices, symbols):
             for archive, table in zip(archives, tables, strict=True):
                 archive.write(table)
+
+
+def _inputs(lattices: StrPath, words: StrPath | None) -> list[object]:
+    """Lists that were extracted into the decode directory before are not among them."""
+    is_folder = Specifier.is_plain(lattices) and Path(lattices).is_dir()
+    return [[*lattice_archives(lattices), *find_slf(lattices)] if is_folder else lattices, words]
 
 
 def _symbols(words: StrPath | None, needed: bool) -> Symbols | None:

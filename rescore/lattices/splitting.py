@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 from itertools import count
-from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from rescore.data.symbols import Symbols
 from rescore.formats.kaldi_io import Archive, open_archive
 from rescore.formats.kaldi_lattice import encode_lattices
 from rescore.formats.lattice_source import map_lattices
+from rescore.formats.outputs import output_folder
 
 MAX_PARTS = 500  # Each is an open file.
 
@@ -27,7 +27,11 @@ def split_lattices(
     """
     table, turns = LabelTable(by) if by else None, count()
     archives: dict[str, Archive] = {}
-    with ExitStack() as stack:
+    names = "lat.*", "labels", "num_jobs"
+    with (
+        output_folder(folder, "stage split-lattices", [lattices, words, by], names) as scratch,
+        ExitStack() as stack,
+    ):
         for keys, entries in map_lattices(
             lambda batch, _: (batch.keys, encode_lattices(batch, text=False)),
             lattices,
@@ -38,8 +42,8 @@ def split_lattices(
                 if label not in archives:
                     if len(archives) == MAX_PARTS:
                         raise InputError(f"Lattices can be split into {MAX_PARTS} jobs at most.")
-                    path = Path(folder, f"lat.{len(archives) + 1}.gz")
+                    path = scratch / f"lat.{len(archives) + 1}.gz"
                     archives[label] = stack.enter_context(open_archive(path))
                 archives[label].write(entries.take(np.flatnonzero(parts.ids == number)))
-    write_text(Path(folder, "labels"), "".join(f"{label}\n" for label in archives))
-    write_text(Path(folder, "num_jobs"), f"{len(archives)}\n")
+        write_text(scratch / "labels", "".join(f"{label}\n" for label in archives))
+        write_text(scratch / "num_jobs", f"{len(archives)}\n")

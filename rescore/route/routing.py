@@ -1,7 +1,6 @@
 """Running a router over a whole set of sentences or lists."""
 
 import logging
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -18,6 +17,7 @@ from rescore.data.lists import NBest
 from rescore.formats.foreign import detect
 from rescore.formats.kaldi_folders import table_folders
 from rescore.formats.kaldi_nbest import WORDS, write_tables
+from rescore.formats.outputs import output_folder
 from rescore.formats.source import Data, as_source
 from rescore.route.router import Router, Routes, names_of
 
@@ -92,17 +92,12 @@ def route_lines(routes: Routes) -> bytes:
 
 def split_by_domain(routes: Routes, data: Data, folder: StrPath, ids: bool | None = None) -> None:
     """Make `folder`, with a data directory of the utterances that went to each domain."""
-    target, source = Path(folder).resolve(), as_source(data)
-    if target.exists() and (target.is_file() or any(target.iterdir())):
-        raise InputError(f"{folder}: exists already. Remove it, or use another name.")
-    lists = source.read() if "lists" in readings(source) else None
-    tables = _tables(Path(source.path))
-    if not lists and not tables:
-        tables = {"text": replace(read_corpus(source.path, ids), ids=routes.ids)}
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".tmp", dir=target.parent) as scratch:
-        whole = Path(scratch, target.name)
-        whole.mkdir()
+    source = as_source(data)
+    with output_folder(folder, "route predict", [source], ["*/text", f"*/nbest/{WORDS}"]) as whole:
+        lists = source.read() if "lists" in readings(source) else None
+        tables = _tables(Path(source.path))
+        if not lists and not tables:
+            tables = {"text": replace(read_corpus(source.path, ids), ids=routes.ids)}
         for domain in np.unique(routes.domains.ids):
             own = whole / quote(routes.domains.names[domain], safe="").replace(".", "%2E")
             own.mkdir()
@@ -111,7 +106,6 @@ def split_by_domain(routes: Routes, data: Data, folder: StrPath, ids: bool | Non
                 (own / name).write_bytes(text_lines(table.take(_rows(table.ids or [], wanted))))
             if lists:
                 write_tables([lists.take(_rows(lists.utterances, wanted))], own / "nbest")
-        whole.replace(target)
 
 
 def _tables(folder: Path) -> dict[str, Corpus]:

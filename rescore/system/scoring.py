@@ -14,6 +14,7 @@ from rescore.data.directory import Text, read_corpus
 from rescore.data.symbols import Symbols
 from rescore.formats.kaldi_io import open_archive
 from rescore.formats.kaldi_tables import join_rows, sentences_of, table_blocks
+from rescore.formats.outputs import check_outputs
 from rescore.system.models import Model, as_model
 
 
@@ -49,6 +50,7 @@ def score(
 
     Both tables may be Kaldi specifiers. Rows of word ids need `words`, a words.txt.
     """
+    check_outputs([out], [model, words_text, words], "table")
     ready, symbols = as_model(model), Symbols.read(words) if words else None
 
     def score_block(block: tuple[bytes, StrPath, int]) -> Ragged:

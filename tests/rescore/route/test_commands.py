@@ -70,7 +70,9 @@ def test_split_keeps_every_utterance_and_its_list(router_file, tmp_path):
         assert lists.utterances == expected
         sizes += len(lists.hypotheses)
     assert sizes == len(read_nbest(EXAMPLE / "test").hypotheses)
-    assert "exists already" in refusal(*command)
+    assert rows(run(*command)) == predicted
+    write(folder, text="corrected since\n")
+    assert "has changed since" in refusal(*command)
 
 
 def test_four_sentences_and_domains_that_look_like_paths(tmp_path, caplog):
