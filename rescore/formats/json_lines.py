@@ -5,74 +5,132 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from lm.corpus import Corpus, match_ids
+from lm.corpus import Corpus
 from lm.errors import InputError
-from lm.files import StrPath, open_output
+from lm.files import StrPath, open_output, split_words
 from rescore.data.context import Context, Details
 from rescore.data.lists import AC_COST, RECOGNISER_COSTS, NBest
+from rescore.formats.gathering import records_of
+from rescore.formats.recordings import MAX_SECONDS, label, written_words
 from rescore.formats.records import (
+    NO_DETAILS,
     Hypothesis,
     Record,
     checked,
-    costs_of_scores,
     field,
+    is_text,
     json_values,
     optional_text,
     to_cost,
 )
-
-SCORES = "score", "avg_logprob", "confidence"  # The first that a list has stands for -ac_cost.
-_OWN = "id", "hyps", "ref", "state", "speaker", "phrases"
+from rescore.formats.timing import Span
 
 
 def read_json_lines(path: StrPath) -> Iterator[Record]:
-    for place, entry in json_values(path):
-        hypotheses = _hypotheses(field(entry, "hyps", list, place), place)
-        key = str(entry["id"]) if type(entry.get("id")) is int else field(entry, "id", str, place)
-        reference, state = (optional_text(entry, name, place) for name in ("ref", "state"))
-        phrases = checked(entry.get("phrases") or [], list, '"phrases"', place)
-        context = Context(
-            None if entry.get("speaker") is None else str(entry["speaker"]),
-            tuple(checked(phrase, str, "a phrase", place) for phrase in phrases),
-            fields={name: value for name, value in entry.items() if name not in _OWN},
-        )
-        yield Record(place, key, hypotheses, reference, state, context)
+    return (parse_entry(entry, place) for place, entry in json_values(path))
 
 
 def write_json_lines(lists: NBest, path: StrPath, references: Corpus | None = None) -> None:
-    """Write lists, with their costs, dialog states and whichever references there are."""
-    text = lists.hypotheses
-    rows = match_ids(lists.utterances, (references and references.ids) or [])
+    """Write lists with all that is known of them, and whichever references there are."""
     with open_output(path) as stream:
-        for u, utterance in enumerate(lists.utterances):
-            start, stop = lists.offsets[u : u + 2].tolist()
-            entry: dict[str, object] = {"id": utterance}
-            if references and rows[u] >= 0:
-                entry["ref"] = " ".join(references[rows[u]])
-            if text.states:
-                entry["state"] = text.states.names[text.states.ids[start]]
-            hyps: list[dict] = [{"text": " ".join(text[row])} for row in range(start, stop)]
-            for name, column in lists.costs.items():
-                for hyp, cost in zip(hyps, column[start:stop].tolist(), strict=True):
-                    hyp[name] = "inf" if cost == math.inf else cost  # JSON has no infinity.
-            stream.write(json.dumps(entry | {"hyps": hyps}, ensure_ascii=False).encode() + b"\n")
+        stream.writelines(json_line(entry_of(record)) for record in records_of(lists, references))
 
 
-def _hypotheses(given: list, place: str) -> list[Hypothesis]:
-    hyps = [{"text": hyp} if isinstance(hyp, str) else hyp for hyp in given]
-    texts = [field(hyp, "text", str, place) for hyp in hyps]
-    costs = [
-        {name: to_cost(hyp[name], f"{place}: {name}") for name in RECOGNISER_COSTS if name in hyp}
-        for hyp in hyps
+def parse_entry(entry: Any, place: str) -> Record:
+    hypotheses = [_hypothesis(hyp, place) for hyp in field(entry, "hyps", list, place)]
+    reference, state = (optional_text(entry, name, place) for name in ("ref", "state"))
+    context = read_context(entry, place)
+    return Record(place, read_id(entry, place), hypotheses, reference, state, context)
+
+
+def read_id(entry: dict, place: str) -> str:
+    return str(entry["id"]) if type(entry.get("id")) is int else field(entry, "id", str, place)
+
+
+def read_context(entry: dict, place: str) -> Context:
+    phrases = checked(entry.get("phrases") or [], list, '"phrases"', place)
+    # A field that has one of our names and another type is the user's own.
+    known: dict[str, Any] = {
+        name: " ".join(split_words(str(value))) if name == "speaker" else label(value)
+        for name in ("speaker", "recording", "channel")
+        if type(value := entry.get(name)) is int or (is_text(value) and split_words(value))
+    }
+    known |= {name: entry[name] for name in ("start", "end") if _is_time(entry.get(name))}
+    used = "id", "hyps", "ref", "state", "phrases", *known
+    return Context(
+        phrases=tuple(checked(phrase, str, "a phrase", place) for phrase in phrases),
+        fields={name: value for name, value in entry.items() if name not in used},
+        **known,
+    )
+
+
+def entry_of(record: Record) -> dict[str, Any]:
+    given = {"id": record.id, "ref": record.reference, "state": record.state}
+    hyps = [
+        {"text": text}
+        | {name: "inf" if x == math.inf else x for name, x in costs.items()}  # JSON has none.
+        | details_fields(details)
+        for text, costs, details in record.hypotheses
     ]
-    if any("score" in hyp and AC_COST in hyp for hyp in hyps):
+    return _known(given) | context_fields(record.context) | {"hyps": hyps}
+
+
+def context_fields(context: Context) -> dict[str, object]:
+    names = "speaker", "recording", "channel", "start", "end"
+    known = {name: getattr(context, name) for name in names} | {"phrases": context.phrases or None}
+    return _known(known) | dict(context.fields)
+
+
+def details_fields(details: Details) -> dict[str, object]:
+    return _known({"origin": details.origin, "times": details.times}) | dict(details.fields)
+
+
+def json_line(entry: Mapping[str, object]) -> bytes:
+    """Strict JSON, which has null where Python would write NaN."""
+    try:
+        line = json.dumps(entry, ensure_ascii=False, allow_nan=False)
+    except ValueError:
+        return json_line(json.loads(json.dumps(entry), parse_constant=lambda _: None))
+    return line.encode(errors="backslashreplace") + b"\n"
+
+
+def _hypothesis(hyp: Any, place: str) -> Hypothesis:
+    hyp = {"text": hyp} if isinstance(hyp, str) else hyp
+    text = field(hyp, "text", str, place)
+    if "score" in hyp and AC_COST in hyp:
         raise InputError(f'{place}: "score" stands for -{AC_COST}. Give only one of them.')
-    name = next((name for name in SCORES if any(x.get(name) is not None for x in hyps)), None)
-    if name and not any(AC_COST in own for own in costs):
-        scored = costs_of_scores([hyp.get(name) for hyp in hyps], f"{place}: {name}")
-        costs = [score | own for score, own in zip(scored, costs, strict=True)]
-    used = "text", "score", *RECOGNISER_COSTS
-    details = [Details(fields={k: v for k, v in hyp.items() if k not in used}) for hyp in hyps]
-    return list(map(Hypothesis, texts, costs, details))
+    costs = {
+        name: to_cost(hyp[name], f"{place}: {name}") for name in RECOGNISER_COSTS if name in hyp
+    }
+    fields = {name: value for name, value in hyp.items() if name != "text" and name not in costs}
+    if not fields:
+        return Hypothesis(text, costs, NO_DETAILS)
+    origin = fields.pop("origin") if is_text(fields.get("origin")) else None
+    times = _times(fields.pop("times", None), text, place)
+    return Hypothesis(text, costs, Details(origin, times, fields))
+
+
+def _times(times: Any, text: str, place: str) -> list[Span] | None:
+    if times is None:
+        return None
+    if not (
+        isinstance(times, list)
+        and len(times) == len(written_words(text))
+        and all(isinstance(x, list) and len(x) == 2 and all(map(_is_time, x)) for x in times)
+    ):
+        raise InputError(
+            f'{place}: expected [start, end] in "times" for each word of {text!r:.60}, in seconds. '
+            "Correct the field, or remove it."
+        )
+    return [(start, max(start, end)) for start, end in times] or None
+
+
+def _is_time(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value <= MAX_SECONDS
+
+
+def _known(fields: Mapping[str, object]) -> dict[str, object]:
+    return {name: value for name, value in fields.items() if value is not None}

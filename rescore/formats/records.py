@@ -1,31 +1,37 @@
-"""One utterance's list as a record: what the readers of other recognisers' files yield."""
+"""The record that every reader of another recogniser's files yields, and what they read with."""
 
 import json
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, TypeGuard, TypeVar
 
-from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.files import StrPath, read_text, split_words
 from rescore.data.context import Context, Details
-from rescore.data.lists import AC_COST, NBest
 
 T = TypeVar("T")
 
 _KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
 _GAP = re.compile(r"\s*")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON's escapes can spell these.
-_TABLE_NAME = re.compile(r"(?!words(_text)?$)\w[\w.-]*")  # A column may be written to a file.
-_NO_CONTEXT, _NO_DETAILS = Context(), Details()
+# Vosk writes 0,5 under some locales. Valid JSON never matches.
+_DECIMAL_COMMA = re.compile(r'("(?:confidence|conf|start|end)"\s*:\s*-?\d+),(?=\d)')
+_SUFFIXES = re.compile(
+    r"(?i)(\.(wav|flac|mp3|m4a|ogg|opus))?(\.(nbest|score|hyp|ctm|txt|jsonl?))?(\.gz)?$"
+)
+
+NO_CONTEXT, NO_DETAILS = Context(), Details()
 
 
 class Hypothesis(NamedTuple):
     text: str
     costs: Mapping[str, float] = {}
-    details: Details = _NO_DETAILS
+    details: Details = NO_DETAILS
 
 
 @dataclass(frozen=True)
@@ -35,95 +41,7 @@ class Record:
     hypotheses: Sequence[Hypothesis]  # Best first.
     reference: str | None = None
     state: str | None = None
-    context: Context = _NO_CONTEXT
-
-
-def gather(
-    records: Iterable[Record], source: StrPath, tables: Collection[str] = ()
-) -> tuple[NBest, Corpus | None]:
-    """The records as lists, and whichever references they have.
-
-    A field that is a number in every hypothesis becomes a cost column, as those in `tables` must.
-    """
-    by_id: dict[str, Record] = {}
-    for record in records:
-        if split_words(record.id) != [record.id]:
-            raise InputError(f"{record.place}: the id {record.id!r} must be one word.")
-        if (first := by_id.setdefault(record.id, record)) is not record:
-            raise InputError(
-                f"{record.place}: {record.id!r} is also the id at {first.place}. Keep one."
-            )
-        if not record.hypotheses:
-            raise InputError(f"{record.place}: has no hypothesis. Give one, even if it is empty.")
-    if not by_id:
-        raise InputError(f"{source}: the N-best lists are empty.")
-    placed = [(record.place, hyp) for record in by_id.values() for hyp in record.hypotheses]
-    texts = {key: [hyp.text for hyp in record.hypotheses] for key, record in by_id.items()}
-    costs = _columns(placed, tables)
-    states = [record.state or "" for record in by_id.values()]
-    said = {key: x.reference for key, x in by_id.items() if x.reference is not None}
-    try:
-        lists = NBest.of(texts, costs, states if any(states) else None)
-        references = replace(Corpus.of(list(said.values())), ids=list(said), source=str(source))
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
-    contexts = [record.context for record in by_id.values()]
-    details = [_without(hyp.details, costs) for _, hyp in placed]
-    lists = replace(
-        lists,
-        hypotheses=replace(lists.hypotheses, source=str(source)),
-        contexts=contexts if contexts.count(_NO_CONTEXT) < len(contexts) else None,
-        details=details if details.count(_NO_DETAILS) < len(details) else None,
-    )
-    return lists, references if said else None
-
-
-def _columns(
-    placed: Sequence[tuple[str, Hypothesis]], tables: Collection[str]
-) -> dict[str, list[float]]:
-    hypotheses = [hyp for _, hyp in placed]
-    numeric = [
-        name
-        for name in hypotheses[0].details.fields
-        if _TABLE_NAME.fullmatch(name)
-        and all(_is_cost(hyp.details.fields.get(name)) for hyp in hypotheses)
-    ]
-    named = [name for name in tables if any(name in hyp.details.fields for hyp in hypotheses)]
-    own = dict.fromkeys(name for hyp in hypotheses for name in hyp.costs)
-    columns: dict[str, list[float]] = {name: [] for name in (*own, *numeric, *named)}
-    for name, column in columns.items():
-        for place, hyp in placed:
-            if name in hyp.costs:
-                column.append(hyp.costs[name])
-            elif name in hyp.details.fields:
-                column.append(to_cost(hyp.details.fields[name], f"{place}: {name}"))
-            else:
-                raise InputError(
-                    f"{place}: only some hypotheses have a number for {name}. "
-                    "Give it to all, or to none."
-                )
-    return columns
-
-
-def _is_cost(value: Any) -> bool:
-    """A whole number that a float would round is no cost, but an id or the like."""
-    if type(value) is int:
-        return abs(value) < 2**53
-    return value == "inf" or (type(value) is float and value > -math.inf)
-
-
-def _without(details: Details, names: Collection[str]) -> Details:
-    if not details.fields:
-        return details
-    fields = {name: value for name, value in details.fields.items() if name not in names}
-    return Details(details.origin, details.times, fields)
-
-
-def costs_of_scores(scores: Sequence[object], place: str) -> list[dict[str, float]]:
-    """The costs of one list. A hypothesis whose score is None costs as much as the one above."""
-    costs = [None if score is None else to_cost(score, place, -1) for score in scores]
-    last = next((cost for cost in costs if cost is not None), 0.0)
-    return [{AC_COST: (last := last if cost is None else cost)} for cost in costs]
+    context: Context = NO_CONTEXT
 
 
 def to_cost(value: object, place: str, scale: float = 1.0) -> float:
@@ -139,15 +57,20 @@ def to_cost(value: object, place: str, scale: float = 1.0) -> float:
 
 def json_values(path: StrPath) -> Iterator[tuple[str, Any]]:
     """Each JSON value of a file, or each item if the value is a list, with its place."""
-    text = read_text(path)
-    decode = json.JSONDecoder(object_pairs_hook=_distinct).raw_decode
-    end, line = 0, 1
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str, path: StrPath, line: int = 1) -> Iterator[tuple[str, Any]]:
+    if _DECIMAL_COMMA.search(text, 0, 1 << 16):
+        text = _DECIMAL_COMMA.sub(r"\1.", text)
+    end, first_line = 0, line
     while (start := _GAP.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         line += text.count("\n", end, start)
         try:
-            value, end = decode(text, start)
+            value, end = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            line, cause = getattr(error, "lineno", line), getattr(error, "msg", error)
+            line = first_line - 1 + getattr(error, "lineno", line + 1 - first_line)
+            cause = getattr(error, "msg", error)
             raise InputError(
                 f"{path}:{line}: not valid JSON ({cause}). Is the file cut short, or edited?"
             ) from None
@@ -158,8 +81,44 @@ def json_values(path: StrPath) -> Iterator[tuple[str, Any]]:
         line += text.count("\n", start, end)
 
 
+def placed_lines(path: StrPath) -> Iterator[tuple[str, str]]:
+    """Each line that is not blank, with its place."""
+    numbered = enumerate(read_text(path).split("\n"), 1)
+    return ((f"{path}:{number}", line) for number, line in numbered if split_words(line))
+
+
+def stem(file: StrPath) -> str:
+    """The id of the utterance or recording that a file is named after."""
+    return "_".join(split_words(_SUFFIXES.sub("", Path(file).name, count=1)))
+
+
+@contextmanager
+def laid_out(place: str, layout: str) -> Iterator[None]:
+    """Let a reader take a JSON value's layout for granted. If it is wrong, say so."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise InputError(
+            f"{place}: is not laid out as in {layout}: {cause}. Is --format right?"
+        ) from None
+
+
+def is_text(value: object) -> TypeGuard[str]:
+    return isinstance(value, str) and not _NOT_TEXT.search(value)
+
+
 def checked(value: object, kind: type[T], what: str, place: str) -> T:
-    if not isinstance(value, kind) or (isinstance(value, str) and _NOT_TEXT.search(value)):
+    if not isinstance(value, kind) or (kind is str and not is_text(value)):
         raise InputError(f"{place}: expected {_KINDS[kind]} for {what}. Is --format right?")
     return value
 
@@ -176,9 +135,11 @@ def optional_text(holder: Mapping[str, object], name: str, place: str) -> str | 
 
 def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """json itself would silently keep the last of two equal keys."""
-    fields: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in fields:
-            raise ValueError(f"the key {key!r} is repeated")
-        fields[key] = value
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise ValueError(f"the key {key!r} is repeated")
     return fields
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_distinct)

@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import replace
-from difflib import SequenceMatcher
 from itertools import pairwise
 from statistics import fmean
 
 import numpy as np
+from rapidfuzz.distance import Indel
 
 from lm.corpus import Corpus
 from lm.errors import InputError
@@ -24,6 +24,11 @@ def read_transcripts(path: StrPath) -> NBest:
     return NBest(text.ids or [], np.arange(len(text) + 1), replace(text, ids=None))
 
 
+def likeness(one: str, other: str) -> float:
+    """The share of their letters that two texts have in common."""
+    return Indel.normalized_similarity(one[:1000].lower(), other[:1000].lower())
+
+
 def holds_transcripts(head: str, path: StrPath) -> bool:
     """Whether a file that starts so has a row for each utterance, and not for each hypothesis.
 
@@ -31,7 +36,7 @@ def holds_transcripts(head: str, path: StrPath) -> bool:
     """
     rows = [row for line in head.splitlines() if (row := split_words(line))]
     ranked = sorted(
-        (key[1], key[2].zfill(12), key[2], " ".join(row[1:])[:300].lower())
+        (key[1], key[2].zfill(12), key[2], " ".join(row[1:]))
         for row in rows
         if (key := _RANKED.fullmatch(row[0]))
     )
@@ -46,10 +51,10 @@ def holds_transcripts(head: str, path: StrPath) -> bool:
             )
         return bool(rows)
     if pairs:
-        likeness = fmean(SequenceMatcher(None, a, b, autojunk=False).ratio() for a, b in pairs)
-        if like_ranks and likeness >= _ALIKE:
+        alike = fmean(likeness(a, b) for a, b in pairs)
+        if like_ranks and alike >= _ALIKE:
             return False
-        if likeness < (_UNLIKE if like_ranks else _ALIKE) and (len(pairs) >= 10 or not like_ranks):
+        if alike < (_UNLIKE if like_ranks else _ALIKE) and (len(pairs) >= 10 or not like_ranks):
             return True
     raise InputError(
         f"{path}: {ranked[0][0]}-{ranked[0][2]} may be an utterance's id, or an id and a rank. "

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from lm.errors import InputError
-from rescore.formats.foreign import FORMATS, detect, read_with_references
+from rescore.formats.foreign import detect, read_with_references
 
 from support import EXAMPLE, run, write
 
@@ -102,7 +102,7 @@ def texts(corpus):
 
 
 @pytest.mark.parametrize("saved", SAVED)
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", SAMPLES)
 def test_every_format_gives_the_same_lists(tmp_path, format, saved):
     path = sample(tmp_path, format, SAVED[saved])
     assert detect(path) == format
@@ -176,7 +176,7 @@ def test_bad_input_is_named(tmp_path, format, content, message):
         read_foreign(write(tmp_path, l=content) / "l", format)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", SAMPLES)
 def test_damaged_files_are_read_or_refused(tmp_path, format):
     rng = random.Random(0)
     pieces = ["", "", "\n", "\t", '"', "[", "{}", "null", "1e999", "nan", "-", "7", "\\u0000"]
@@ -187,8 +187,8 @@ def test_damaged_files_are_read_or_refused(tmp_path, format):
 
     for _ in range(60):
         path = sample(tmp_path, format, lambda t: damage(t) if rng.random() < 0.6 else t.encode())
-        detect(path)
         try:
+            detect(path)
             lists = read_foreign(path, format)
         except InputError as error:
             assert str(tmp_path) in str(error)
