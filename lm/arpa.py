@@ -1,36 +1,37 @@
 """ARPA files."""
 
+import codecs
 import logging
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from lm import printing
 from lm.backoff import BackoffModel, Level, ngram_keys
 from lm.errors import InputError
-from lm.files import StrPath, open_output, read_bytes
+from lm.files import StrPath, open_input, open_output
 from lm.index import ABSENT, Index, intern
 from lm.jobs import parallel
 from lm.model import MAX_ORDER
 from lm.ragged import Ragged
 from lm.table import Table
-from lm.vocab import BOS, EOS, SPECIAL, UNK, Vocabulary, is_unknown
+from lm.vocab import BOS, EOS, SPECIAL, UNK, Vocabulary, spelling_of_unknown
 
 log = logging.getLogger(__name__)
 
 _TO_COST = -np.log(10)
 _ROWS_AT_ONCE = 1 << 17
+# A preamble may mention \data\, as those of the CMU toolkit do. The real one is followed by counts.
+_START = re.compile(rb"\\data\\\s+(#.*\n\s*)*ngram\s*\d+\s*=\s*\d")
+_BINARIES = {b"mmap lm http://kheafield.com/": "KenLM", b"SRILM_BINARY_NGRAM": "SRILM"}
 
 
 def read_arpa(path: StrPath) -> BackoffModel:
     """Read a model that may lack prefixes or suffixes of its n-grams, or `<unk>`."""
-    text = read_bytes(path)
-    start = re.search(rb"\\data\\\s", text)
-    if not start:
-        raise InputError(f"{path}: neither a model made by rescore nor an ARPA file (no \\data\\).")
-    table = Table.parse(text[start.start() :], path, 1 + text.count(b"\n", 0, start.start()))
-    del text
+    table = Table.parse(*_model_text(path))
     sections = _sections(table)
+    sections[0] = _without_repeated_markers(table, sections[0])
     vocab, codes, word_ids = _vocabulary(table, sections[0])
     words = []  # For each order, its n-grams as rows of word ids.
     for n, rows in enumerate(sections, 1):
@@ -62,7 +63,9 @@ def read_arpa(path: StrPath) -> BackoffModel:
 
 
 def write_arpa(model: BackoffModel, path: StrPath) -> None:
-    spellings = printing.strings(model.vocab.words)
+    spellings = printing.strings(
+        [*SPECIAL[:UNK], model.vocab.unknown, *model.vocab.words[UNK + 1 :]]
+    )
     orders = {n: model.listed(n) for n in range(1, model.order + 1)}
 
     def rows(piece: tuple[int, np.ndarray]) -> bytes:
@@ -84,6 +87,38 @@ def write_arpa(model: BackoffModel, path: StrPath) -> None:
         stream.write(b"\n\\end\\\n")
 
 
+def _model_text(path: StrPath) -> tuple[bytes, StrPath, int]:
+    """The file from \\data\\ to \\end\\, as arguments for `Table.parse`."""
+    with open_input(path) as stream:
+        head = stream.peek(64)  # type: ignore[attr-defined]
+        for signature, tool in _BINARIES.items():
+            if head.startswith(signature):
+                raise InputError(
+                    f"{path}: this is a binary model of {tool}, which only {tool} reads. "
+                    "Give the ARPA file that it was built from."
+                )
+        text = stream.read()
+    found = _START.search(text) or re.search(rb"\\data\\\s", text)
+    if not found:
+        raise InputError(f"{path}: neither a model made by rescore nor an ARPA file (no \\data\\).")
+    line = 1 + text.count(b"\n", 0, found.start())
+    end = text.rfind(b"\n\\end\\", found.start())
+    text = text[found.start() : end + len(b"\n\\end\\\n") if end >= 0 else None]
+    if codecs.BOM_UTF8[:1] in text:
+        # A model of text that had a byte-order mark lists one word twice: with the mark, and not.
+        text = text.replace(codecs.BOM_UTF8, "\N{WORD JOINER}".encode())
+    return text, path, line
+
+
+def _without_repeated_markers(table: Table, rows: np.ndarray) -> np.ndarray:
+    """A common recipe adds a </s> to 1-grams that have one. Keep the row that KenLM would."""
+    fields = table.keys[rows] + 1
+    marked = fields[table.data[table.starts[fields]] == ord("<")]
+    words = np.array(table.strings(marked), object)
+    starts, ends, unknowns = (marked[words == word] for word in SPECIAL)
+    return rows[~np.isin(fields, np.r_[starts[1:], ends[1:], unknowns[:-1]])]
+
+
 def _sections(table: Table) -> list[np.ndarray]:
     """The rows of each order, checked against the header."""
     headings = np.flatnonzero(table.data[table.starts[table.keys]] == ord("\\"))
@@ -93,7 +128,8 @@ def _sections(table: Table) -> list[np.ndarray]:
             -1, "the ARPA file is cut short: it has no \\end\\. Copy or make it again."
         )
     declared: dict[str, int] = {}
-    for row in range(1, headings[1]):
+    counts = [row for row in range(1, headings[1]) if not table.row(row)[0].startswith("#")]
+    for row in counts:
         match = re.fullmatch(r"ngram(\d\d?)=(\d{1,18})", "".join(table.row(row)))
         if not match or int(match[1]) != len(declared) + 1 or len(declared) == MAX_ORDER:
             raise table.error(row, f"expected 'ngram {len(declared) + 1}=COUNT', or \\1-grams:.")
@@ -106,7 +142,8 @@ def _sections(table: Table) -> list[np.ndarray]:
     sections = [found.get(name, np.arange(0)) for name in declared]
     for n, (rows, size) in enumerate(zip(sections, declared.values(), strict=True), 1):
         if len(rows) != size:
-            raise table.error(n, f"the header says {size} {n}-grams, but {len(rows)} follow.")
+            message = f"the header says {size} {n}-grams, but {len(rows)} follow."
+            raise table.error(counts[n - 1], message)
         odd = rows[~np.isin(table.widths[rows], (n + 1, n + 2))]
         if len(odd):
             message = f"expected a log probability, {n} words and perhaps a back-off weight."
@@ -123,11 +160,12 @@ def _vocabulary(table: Table, rows: np.ndarray) -> tuple[Vocabulary, Index, np.n
     fields = table.keys[rows] + 1
     fields = fields[intern(table.codes[fields])[1]]
     words = table.strings(fields)
-    spelt_unknown = [i for i, word in enumerate(words) if is_unknown(word)]
-    if spelt_unknown and SPECIAL[UNK] not in words:
-        words[spelt_unknown[0]] = SPECIAL[UNK]
+    unknown, codes = spelling_of_unknown(words), table.codes[fields]
+    if unknown not in words:  # Longer n-grams may have it all the same.
+        words, codes = [*words, unknown], np.r_[codes, Table.parse(unknown.encode(), "").codes]
+    words[words.index(unknown)] = SPECIAL[UNK]
     vocab = Vocabulary.exactly([word for word in words if word not in SPECIAL])
-    return vocab, Index.of(table.codes[fields]), vocab.ids(words)
+    return replace(vocab, unknown=unknown), Index.of(codes), vocab.ids(words)
 
 
 def _weights(

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from lm.columns import require_one_column
 from lm.errors import InputError
 from lm.files import StrPath
 from lm.ragged import Ragged
@@ -69,6 +70,7 @@ class Corpus:
         """As `read`, of a file that has been split."""
         table.require_text()
         if not ids:
+            require_one_column(table, strict=ids is None)
             corpus = cls.from_table(table)
             if ids is None and _starts_with_ids(table):
                 raise table.error(

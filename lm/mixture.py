@@ -133,4 +133,4 @@ def _union(vocabs: Sequence[Vocabulary]) -> Vocabulary:
     others = [word for vocab in vocabs if vocab != first for word in vocab.words]
     new = [first.recase(others[i]) for i in np.flatnonzero(first.ids(others) == UNK).tolist()]
     union = Vocabulary.of([*first.words, *new])
-    return first if len(union) == len(first) else union
+    return first if len(union) == len(first) else replace(union, unknown=first.unknown)

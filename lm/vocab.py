@@ -26,11 +26,17 @@ def is_unknown(word: str) -> bool:
     return word.lower() == SPECIAL[UNK]
 
 
+def spelling_of_unknown(words: Iterable[str]) -> str:
+    """Such as `<UNK>`, if the words have that and no `<unk>`."""
+    return max(filter(is_unknown, words), default=SPECIAL[UNK])
+
+
 @dataclass(frozen=True, eq=False)
 class Vocabulary(Stored, kind="vocabulary"):
     """Words by id, starting with `<s>`, `</s>` and `<unk>`."""
 
     spellings: np.ndarray  # UTF-8, one word a line.
+    unknown: str = SPECIAL[UNK]  # How the files that we write for other tools spell it.
 
     @classmethod
     def exactly(cls, words: Sequence[str]) -> Self:
@@ -59,7 +65,8 @@ class Vocabulary(Stored, kind="vocabulary"):
         if table.widths.max() > 2:
             raise table.error(table.widths.argmax(), "expected 'word' or 'word id' on each line.")
         table.numbers(table.keys[table.widths == 2] + 1)
-        return cls.of(w for w in table.strings(table.keys) if not re.fullmatch(r"<eps>|#\d+", w))
+        words = [w for w in table.strings(table.keys) if not re.fullmatch(r"<eps>|#\d+", w)]
+        return replace(cls.of(words), unknown=spelling_of_unknown(words))
 
     @cached_property
     def words(self) -> list[str]:
@@ -99,7 +106,7 @@ class Vocabulary(Stored, kind="vocabulary"):
         return missing
 
     def validate(self) -> None:
-        require(tuple(self.words[:3]) == SPECIAL)
+        require(tuple(self.words[:3]) == SPECIAL and is_unknown(self.unknown))
 
     @cached_property
     def _ids(self) -> dict[str, int]:
