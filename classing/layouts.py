@@ -8,9 +8,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import median_low
 
-from classing.sheet import MAX_TITLE_ROWS, Sheet, name_columns
+from classing.sheet import Sheet, is_title, name_columns
 from lm.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
 
 _MANY_CLASSES = 100
+_SAMPLE = 1000  # Lines that are enough to tell a layout by.
 _SRILM = re.compile(r"(\S+) (?:(0?\.\d+|[01](?:\.0*)?|\d(?:\.\d+)?[eE]-\d\d?) )?(.+)")
 _NAME_THEM = "Name the columns in a first row, such as class, phrase, weight, sounds like, notes"
 _WHOLE_LINES = "If each line is one whole phrase, put the heading 'phrase' above the first"
@@ -95,11 +97,15 @@ def _by_cells(sheet: Sheet, classes: bool) -> Entries:
         cells = sheet.rows[0]  # As in a prompt for Whisper.
         if not any(map(NUMBER.fullmatch, cells)):
             return Entries(sheet.lines * len(cells), cells)
-    sheet, weights = _without_numbers(sheet)
+    known = {row[0] for row in sheet.rows[:_SAMPLE] if row[1:] and not NUMBER.fullmatch(row[1])}
+    rows = [  # Someone typed a space for a tab.
+        row[0].split(" ", 1) if len(row) == 1 and row[0].partition(" ")[0] in known else row
+        for row in sheet.rows
+    ]
+    sheet, weights = _without_numbers(_without_title(replace(sheet, rows=rows)))
     if all(len(row) == 1 for row in sheet.rows):
         return Entries(sheet.lines, [row[0] for row in sheet.rows], weights=weights)
     sheet = _with_classes_first(sheet)
-    weights = weights[-len(sheet.rows) :]
     names = [row[0] for row in sheet.rows]
     if all(len(row) == 2 for row in sheet.rows):
         return Entries(sheet.lines, [row[1] for row in sheet.rows], names, weights)
@@ -124,7 +130,7 @@ def _without_numbers(sheet: Sheet) -> tuple[Sheet, list[float | None]]:
         rows = [row[1:] for row in rows]
     weights: list[float | None] = []
     width = max(map(len, rows))
-    places = [i for i in range(1, min(width, 3)) if _numeric(x[i] for x in rows if i < len(x))]
+    places = [i for i in range(1, min(width, 3)) if _mostly_numbers(x[i] for x in rows if x[i:])]
     # In "digit<TAB>1", "digit<TAB>2", the numbers are members.
     if len(places) == 1 and width <= 3 and not (width == 2 and _few([row[0] for row in rows])):
         (at,) = places
@@ -135,51 +141,49 @@ def _without_numbers(sheet: Sheet) -> tuple[Sheet, list[float | None]]:
     return replace(sheet, rows=rows), weights
 
 
+def _without_title(sheet: Sheet) -> Sheet:
+    titles = next(i for i, row in enumerate(sheet.rows) if len(row) > 1)
+    if not titles or not is_title(titles, len(sheet.rows)):
+        return sheet
+    # Among phrases with weights, a row of one cell is a phrase, unless a blank line follows it.
+    weighted = len(sheet.rows[titles]) == 2 and NUMBER.fullmatch(sheet.rows[titles][1])
+    if weighted and sheet.lines[titles] == sheet.lines[titles - 1] + 1:
+        return sheet
+    log.warning("%s: skipping the title, above line %d.", sheet.source, sheet.lines[titles])
+    return replace(sheet, lines=sheet.lines[titles:], rows=sheet.rows[titles:])
+
+
 def _with_classes_first(sheet: Sheet) -> Sheet:
-    """The rows, each with a class and then its members, less any title."""
-    known = {row[0] for row in sheet.rows if len(row) > 1}
-    rows = [
-        row[0].split(" ", 1) if len(row) == 1 and row[0].partition(" ")[0] in known else row
-        for row in sheet.rows
-    ]
-    titles = next(i for i, row in enumerate(rows) if len(row) > 1)
-    if 0 < titles <= MAX_TITLE_ROWS and 2 * titles <= len(rows) - titles:
-        log.warning("%s: skipping the title, above line %d.", sheet.source, sheet.lines[titles])
-        sheet, rows = replace(sheet, lines=sheet.lines[titles:]), rows[titles:]
+    """The rows, each with a class and then its members."""
+    rows = sheet.rows
     for i, row in enumerate(rows):
         if len(row) == 1:
             raise sheet.error(i, "expected a class, a tab and a phrase, as in the other rows.")
     names, seconds = [row[0] for row in rows], [row[1] for row in rows]
     if _few(seconds) and not _few(names) and all(len(row) == 2 for row in rows):
         rows, names = [row[::-1] for row in rows], seconds
-    if _is_odd_first_row(rows[0], names):
+    if _is_unknown_header(rows[0], names[1:]):
         raise sheet.error(0, f"this looks like a header, of unknown columns. {_NAME_THEM}.")
-    if len(rows) > 1 and not _few(names) and not all(map(_is_plain_name, set(names))):
+    if len(rows) > 1 and not _few(names) and any(" " in x or x.istitle() for x in set(names)):
         raise sheet.error(0, f"column 1 does not look like classes. {_NAME_THEM}.")
     return replace(sheet, rows=rows)
 
 
-def _is_odd_first_row(row: list[str], names: list[str]) -> bool:
-    """Whether a row that is alone in its class is written as headings are."""
-    others = set(names[1:])
-    if row[0] in others or not others:
+def _is_unknown_header(row: list[str], later_classes: list[str]) -> bool:
+    """Whether a row is alone in its class, and is written as headings are."""
+    others = set(later_classes)
+    if not others or row[0].lower() in map(str.lower, others):
         return False
-    if all(cell[0].isupper() for cell in row) and not any(name[0].isupper() for name in others):
+    capitals = all(cell[0].isupper() for cell in row)
+    if capitals and not any(name[0].isupper() for name in others):
         return True
-    words = [word for cell in row[1:] for word in re.split("[ _]", cell)]
-    named = "class" in name_columns(re.split("[ _]", row[0])) or "phrase" in name_columns(words)
-    return _few(names[1:]) and (named or all(cell.istitle() for cell in row)) and _lone(names)
-
-
-def _lone(names: list[str]) -> bool:
-    """Whether the first is the only class with one row, as far as the top of the file shows."""
-    top = names[1:1000]
-    return sum(top.count(name) == 1 for name in set(top)) <= len(set(top)) // 2
+    named = {"class", "phrase"} & set(name_columns(re.split("[ _]", " ".join(row))))
+    return _few(later_classes) and (bool(named) or (capitals and not row[0].isupper()))
 
 
 def _srilm(sheet: Sheet, texts: list[str]) -> Entries | None:
     """`CLASS probability phrase`, where a few lines may lack the probability."""
-    top = [_SRILM.fullmatch(text) for text in texts[:1000]]
+    top = [_SRILM.fullmatch(text) for text in texts[:_SAMPLE]]
     given = [match[2] for match in top if match and match[2]]
     if not all(top) or 2 * len(given) < len(top) or not given:
         return None
@@ -204,8 +208,8 @@ def _spotter(sheet: Sheet, texts: list[str]) -> Entries | None:
     """NeMo's `gpu_gpu_g p u`. Unlike in `new_york`, a spelling tends to repeat the phrase."""
     if not all("_" in text for text in texts):
         return None
-    repeats = (text.lower().replace(" ", "").split("_") for text in texts[:1000])
-    if 3 * sum(parts[0] in parts[1:] for parts in repeats) < len(texts[:1000]):
+    repeats = (text.lower().replace(" ", "").split("_") for text in texts[:_SAMPLE])
+    if 3 * sum(parts[0] in parts[1:] for parts in repeats) < len(texts[:_SAMPLE]):
         return None
     parts = [text.split("_") for text in texts]
     return Entries(sheet.lines, [x[0].strip() for x in parts], sounds=[x[1:] for x in parts])
@@ -213,7 +217,7 @@ def _spotter(sheet: Sheet, texts: list[str]) -> Entries | None:
 
 def _numbered(sheet: Sheet, texts: list[str]) -> Entries | None:
     """A weight after every phrase, with only a space between."""
-    if not _numeric(text.rpartition(" ")[2] for text in texts):
+    if not all(NUMBER.fullmatch(text.rpartition(" ")[2]) for text in texts):
         return None
     phrases, _, numbers = map(list, zip(*(text.rpartition(" ") for text in texts), strict=True))
     if len(texts) == 1 or not all(phrases) or _few(phrases):
@@ -241,14 +245,11 @@ def _by_first_word(sheet: Sheet, texts: list[str]) -> Entries | None:
     )
 
 
-def _numeric(cells: Iterable[str]) -> bool:
-    return all(map(NUMBER.fullmatch, cells))
+def _mostly_numbers(cells: Iterable[str]) -> bool:
+    numbers = [bool(NUMBER.fullmatch(cell)) for cell in islice(cells, _SAMPLE)]
+    return 2 * sum(numbers) > len(numbers)
 
 
 def _few(cells: list[str]) -> bool:
     """Whether these recur as the names of classes do."""
     return len(set(cells)) <= min(0.8 * len(cells), _MANY_CLASSES)
-
-
-def _is_plain_name(name: str) -> bool:
-    return " " not in name and not name.istitle()

@@ -219,10 +219,13 @@ def _collect(entries: Entries, source: str) -> Lists:
 
 
 def _on_our_scale(weights: dict[str, float], members: list[tuple[str, str]]) -> dict[str, float]:
-    """Phrases without a weight are the usual ones. If all have one, the median is usual."""
-    usual = 1.0
-    if weights and all(phrase in weights for _, phrase in members):
-        values = weights.values()
-        usual = median_low([x for x in values if x > 0] or [-x for x in values if x] or [1])
-    scaled = {x: max(min(x / usual, MAX_WEIGHT), -MAX_WEIGHT) for x in set(weights.values())}
+    """Relative to the median. Where some phrases have no weight, they are the usual ones, and
+    the others stay as given, unless those are plainly on a larger scale.
+    """
+    values = weights.values()
+    usual = median_low([x for x in values if x > 0] or [-x for x in values if x] or [1])
+    phrases = len({phrase for _, phrase in members}) if weights else 0
+    if len(weights) < phrases and (usual < MAX_WEIGHT or 2 * len(weights) < phrases):
+        usual = 1
+    scaled = {x: max(min(x / usual, MAX_WEIGHT), -MAX_WEIGHT) for x in set(values)}
     return {phrase: scaled[weight] for phrase, weight in weights.items() if weight != usual}

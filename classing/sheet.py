@@ -14,7 +14,7 @@ MAX_TITLE_ROWS = 5
 _HEADINGS = {
     "phrase": "word phrase member entity value hotword keyword keyphrase keyterm term fullname "
     "displayname name entry item token text product customer contact",
-    "class": "class cluster category list type entitytype classname label tag slot group kind",
+    "class": "class cluster category list type entitytype label tag slot group kind",
     "weight": "weight boost score probability prob intensifier",
     "sound": "soundslike sound pronunciation pronounced spoken spokenform",
     "first name": "firstname givenname",
@@ -23,8 +23,11 @@ _HEADINGS = {
 }
 _ROLES = {word: role for role, words in _HEADINGS.items() for word in words.split()}
 _RANKS = {word: rank for rank, word in enumerate(_ROLES)}
-_SPACES = re.compile(r"[\0-\10\13- ]{2,}|[\0-\10\13-\37]")
-_QUOTED = re.compile(r'"[^\t]*"(\t"[^\t]*")*')
+_ENDINGS = ("s$", ""), ("es$", ""), ("ies$", "y"), ("names?$", "")
+_CONTROLS = re.compile(r"[\0-\10\13-\37]")
+_ONE_COMMA = re.compile(r'[^,"]+, [^,"]+')
+_QUOTED_CELL = re.compile(r'"(?=.*(?:[,;]|""))(?:[^"]|"")+"')
+_QUOTED_ROW = re.compile(r'"[^\t]*"(\t"[^\t]*")*')
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,11 @@ class Sheet:
 
         A comment starts with # and has no tab, since # is a word in some corpora.
         """
-        texts = [line.strip(" ") for line in _SPACES.sub(" ", read_text(path)).split("\n")]
+        content = _CONTROLS.sub(" ", read_text(path))
+        if "  " in content:
+            content = re.sub("  +", " ", content)
+        content = content.replace(" \t", "\t").replace("\t ", "\t")
+        texts = [line.strip(" ") for line in content.split("\n")]
         lines = [
             number
             for number, text in enumerate(texts, 1)
@@ -53,15 +60,12 @@ class Sheet:
         delimiter = _delimiter(texts)
         start, columns = _header(texts, delimiter)
         lines, texts = lines[start:], texts[start:]
-        quoted = delimiter in (",", ";") or all(_QUOTED.fullmatch(x.strip()) for x in texts)
-        if quoted:  # Otherwise quotes are part of the words.
+        if delimiter in (",", ";") or all(_QUOTED_ROW.fullmatch(x.strip()) for x in texts):
             lines, rows = _parse_csv(path, lines, texts, delimiter or "\t")
         else:
-            rows = [text.split("\t") for text in texts]
-        if not delimiter:
-            rows = [[" ".join(row).strip(" ")] for row in rows]
-        elif quoted or any(" \t" in text or "\t " in text for text in texts):
-            rows = [[cell.strip(" \t") for cell in row] for row in rows]
+            rows = [text.split("\t") if delimiter else [text.strip("\t")] for text in texts]
+            if '"' in content:
+                rows = [list(map(_unquoted, row)) for row in rows]
         if not all(map(any, rows)):
             lines = [line for line, row in zip(lines, rows, strict=True) if any(row)]
             rows = list(filter(any, rows))
@@ -81,71 +85,84 @@ def name_columns(cells: list[str]) -> dict[str, int]:
     """The place of each kind of column that these cells would name, if they were a header."""
     found = []
     for place, cell in enumerate(cells):
-        word = re.sub(r"\(.*\)|[\W_]", "", cell.lower())
-        forms = word, word.removesuffix("s"), word.removesuffix("es"), re.sub("ies$", "y", word)
-        found += [(_RANKS[form], place, _ROLES[form]) for form in forms if form in _ROLES]
+        word = re.sub(r"\(.*\)|[\W_]", "", cell[:100].lower())
+        forms = [word, *(re.sub(end, new, word) for end, new in _ENDINGS)]
+        if re.fullmatch(r"\W*[^\W_]+ names?\W*", cell.lower()):  # Such as "Drug name".
+            forms.append("name")
+        found += [(_RANKS[form], place, _ROLES[form]) for form in forms if form in _ROLES][:1]
     return {role: place for _, place, role in sorted(found, reverse=True)}
 
 
 def _delimiter(texts: list[str]) -> str:
+    for delimiter in "\t,;":
+        if len(_header(texts, delimiter)[1]) > 1:
+            return delimiter
     if any("\t" in text.strip("\t ") for text in texts):
         return "\t"
-    for delimiter in ",;":
-        top = texts[: MAX_TITLE_ROWS + 1]
-        if any(len(name_columns(text.split(delimiter))) > 1 for text in top):
-            return delimiter
     if _header(texts, "")[1]:
         return ""
     for delimiter in ";,":
         titles = next((i for i, text in enumerate(texts) if delimiter in text), len(texts))
         body = texts[titles:]
-        few_titles = titles <= MAX_TITLE_ROWS and 2 * titles <= len(body)
-        if body and few_titles and all(delimiter in text for text in body):
+        if body and is_title(titles, len(texts)) and all(delimiter in text for text in body):
             # "Allen, Aaron" and "ACME, INC." are names.
-            named = (", " in text and (text.istitle() or text.isupper()) for text in body)
-            return "" if delimiter == "," and 2 * sum(named) > len(body) else delimiter
+            names = sum(
+                bool(_ONE_COMMA.fullmatch(x)) and (x.istitle() or x.isupper()) for x in body
+            )
+            quoted = sum(bool(_QUOTED_CELL.fullmatch(x)) for x in body)
+            return "" if delimiter == "," and 2 * (names + quoted) > len(body) else delimiter
     return ""
 
 
+def is_title(rows: int, total: int) -> bool:
+    """Whether so many rows at the top of a table are few enough to be its title."""
+    return rows <= MAX_TITLE_ROWS and 3 * rows <= total
+
+
 def _header(texts: list[str], delimiter: str) -> tuple[int, dict[str, int]]:
-    """How many lines the header and its titles take, and the columns that it names."""
+    """How many lines the header and its title take, and the columns that it names."""
+    best: tuple[int, dict[str, int]] = 0, {}
+    widest = 0
     for i, text in enumerate(texts[: MAX_TITLE_ROWS + 1]):
         cells = text.split(delimiter) if delimiter else [text]
-        columns, filled = name_columns(cells), [x for x in cells if x.strip(' "')]
-        if len(filled) > 1:
-            # One heading proves little: there is a row "name<TAB>Aaron" in many a class list.
-            capitals = delimiter != "\t" and all(x.strip(' "')[0].isupper() for x in filled)
-            recurs = any(x.startswith(cells[0] + delimiter) and x != text for x in texts)
-            sure = {"phrase", "class"} <= set(columns)
-            if sure or (len(columns) + capitals > 1 and not recurs):
-                return i + 1, columns
-            if not any(len(name_columns(x.split(delimiter))) > 1 for x in texts[i + 1 : i + 3]):
-                break
-            if recurs:
-                break
-        elif "phrase" in columns and not delimiter and (i == 0 or (i < 3 and text[0].isupper())):
-            return i + 1, columns
-    return 0, {}
+        columns, filled = name_columns(cells), [x for cell in cells if (x := cell.strip(' "'))]
+        capitals = all(cell[0].isupper() for cell in filled)
+        if not delimiter:
+            is_header = "phrase" in columns and (i == 0 or (i < 3 and capitals))
+        elif len(filled) < 2 or (len(filled) <= widest and len(columns) < 3 and not capitals):
+            is_header = False
+        else:
+            # One heading proves little: many a class list has a row "name<TAB>Aaron".
+            enough = len(columns) + (capitals and delimiter != "\t" and not i) > 1
+            start = cells[0] + delimiter
+            is_header = {"phrase", "class"} <= set(columns) or (
+                enough and not any(x.startswith(start) and x != text for x in texts[:1000])
+            )
+        if is_header and len(columns) > len(best[1]):
+            best = i + 1, columns
+        widest = max(widest, len(filled))
+    return best
 
 
 def _parse_csv(
     path: StrPath, lines: list[int], texts: list[str], delimiter: str
 ) -> tuple[list[int], list[list[str]]]:
-    """The rows, and where each starts: a quoted cell may run over several lines."""
+    """Where each row starts, and its cells. A quoted cell may run over several lines."""
     starts, rows, done = [], [], 0
-    reader = csv.reader(
-        (text + " " if text.count('"') % 2 else text for text in texts),
-        delimiter=delimiter,
-        skipinitialspace=True,
-        strict=True,
-    )
+    spaced = (text + " " if '"' in text else text for text in texts)
+    reader = csv.reader(spaced, delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:
+            if reader.line_num > done + 1 and "".join(texts[done : reader.line_num]).count('"') % 2:
+                raise csv.Error("a quote is never closed")
             starts.append(lines[done])
-            rows.append(row)
+            rows.append([cell.strip(" \t") for cell in row])
             done = reader.line_num
     except csv.Error as error:
-        raise InputError(
-            f"{path}:{lines[done]}: not a CSV row: {error}. Check its quotes."
-        ) from None
+        raise InputError(f"{path}:{lines[done]}: not a CSV row: {error}. Correct it.") from None
     return starts, rows
+
+
+def _unquoted(cell: str) -> str:
+    """Spreadsheets quote a cell that has a comma or a quote. Other quotes are part of the words."""
+    return cell[1:-1].replace('""', '"') if _QUOTED_CELL.fullmatch(cell) else cell
