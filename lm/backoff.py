@@ -1,7 +1,8 @@
 """Back-off n-gram models: what ARPA files hold, and what Kneser-Ney training makes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -10,11 +11,13 @@ from lm.automaton import NO_WORD, Arcs, read_history
 from lm.index import ABSENT, Index, probe
 from lm.kernel import inline, kernel
 from lm.model import MAX_ORDER, LanguageModel
+from lm.packing import round_to
 from lm.ragged import offsets_of
 from lm.store import require, within
 from lm.vocab import BOS, Vocabulary
 
 NEVER = 1e-99  # ARPA's customary probability for <s>.
+_COST_STEP = 1 / 16
 
 
 def ngram_keys(first_words: np.ndarray, suffixes: np.ndarray) -> np.ndarray:
@@ -74,6 +77,19 @@ class BackoffModel(LanguageModel, kind="back-off"):
             keys = self.ngrams.keys[numbers]
             words[:, i], numbers = keys & 0xFFFFFFFF, keys >> 32
         return words
+
+    def rounded(self) -> Self:
+        """A copy that is stored in half the bytes, with each number within 0.03 of ours."""
+        keys, order = self.ngrams.keys.copy(), np.arange(len(self.costs))
+        numbers = order.copy()
+        for start, stop in pairwise(self.starts[1:]):  # Sorted keys pack well.
+            level = ngram_keys(keys[start:stop] & 0xFFFFFFFF, numbers[keys[start:stop] >> 32])
+            ranked = np.argsort(level)
+            keys[start:stop], order[start:stop] = level[ranked], start + ranked
+            numbers[start + ranked] = np.arange(start, stop)
+        costs = round_to(self.costs[order], _COST_STEP)
+        backoffs = round_to(self.backoffs[order[: len(self.backoffs)]], _COST_STEP)
+        return replace(self, ngrams=Index.of(keys), costs=costs, backoffs=backoffs)
 
     def arc_costs(self, arcs: Arcs) -> np.ndarray:
         tables = self.ngrams.keys, self.ngrams.slots, self.costs, self.backoffs

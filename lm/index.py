@@ -4,14 +4,16 @@ Whatever does not fit in a key is given a 64-bit fingerprint, as in KenLM.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from lm.kernel import inline, kernel, prefetch
-from lm.store import Stored, require, within
+from lm.store import Stored, migrates, require, within
 
 ABSENT = -1  # As a key it is never stored; as an id it means "not found".
+_STORED_FROM = 1 << 20  # Keys. A smaller table is built in milliseconds, so files go without.
 _AHEAD = 12  # Look-ups in flight: large tables are bound by the wait for memory.
 
 
@@ -20,21 +22,34 @@ class Index(Stored, kind="index"):
     """Distinct keys, and where to find each: `slots` holds positions in `keys`."""
 
     keys: np.ndarray
-    slots: np.ndarray
+    stored_slots: np.ndarray | None = None
 
     @classmethod
     def of(cls, keys: np.ndarray) -> Self:
         """Index int64 keys that are already distinct."""
-        keys = np.ascontiguousarray(keys)
-        return cls(keys, _place(keys, len(keys), 3 * len(keys) + 1))
+        index = cls(np.ascontiguousarray(keys))
+        return index if len(keys) < _STORED_FROM else cls(index.keys, index.slots)
+
+    @cached_property
+    def slots(self) -> np.ndarray:
+        if self.stored_slots is not None:
+            return self.stored_slots
+        return _place(self.keys, len(self.keys), 3 * len(self.keys) + 1)
 
     def find(self, keys: np.ndarray) -> np.ndarray:
         """The position of each key, or ABSENT, in the shape of `keys`."""
         return _find_all(self.keys, self.slots, keys.ravel()).reshape(keys.shape)
 
     def validate(self) -> None:
-        require(self.keys.dtype == np.int64 and self.keys.ndim == self.slots.ndim == 1)
-        require(within(self.slots, ABSENT, len(self.keys)) and self.slots.min() == ABSENT)
+        require(self.keys.dtype == np.int64 and self.keys.ndim == 1)
+        if (slots := self.stored_slots) is not None:
+            require(within(slots, ABSENT, len(self.keys)) and slots.min() == ABSENT)
+            require(slots.ndim == 1)
+
+
+@migrates("index")
+def _with_slots(keys: np.ndarray, slots: np.ndarray) -> Index:
+    return Index(keys, slots)
 
 
 def intern(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

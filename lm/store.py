@@ -1,7 +1,7 @@
 """Model files: a tree of dataclasses as one safetensors file, with JSON for all but the arrays.
 
-Loading maps the arrays into memory, so parallel jobs share them. It builds only classes that have
-declared a kind, and runs no code from the file.
+Small arrays are packed. Loading maps the others into memory, so parallel jobs share them. It builds
+only classes that have declared a kind, and runs no code from the file.
 """
 
 import dataclasses
@@ -19,6 +19,7 @@ from isal.isal_zlib import crc32
 
 from lm.errors import InputError
 from lm.files import StrPath, replacing
+from lm.packing import pack, unpack
 
 FORMAT_VERSION = 2
 
@@ -66,7 +67,13 @@ def within(ids: np.ndarray, low: int, high: int) -> bool:
     return ids.dtype.kind in "iu" and (not ids.size or low <= ids.min() <= ids.max() < high)
 
 
-def save(root: Stored, path: StrPath) -> None:
+def size(root: Stored) -> int:
+    """About how many bytes `save` would write."""
+    header, arrays = _encode(root)
+    return len(header) + sum(array.nbytes for array in arrays.values())
+
+
+def _encode(root: Stored) -> tuple[str, dict[str, np.ndarray]]:
     arrays: dict[str, np.ndarray] = {}
     seen: dict[int, int] = {}  # What several parts share, such as a vocabulary, is stored once.
 
@@ -74,6 +81,9 @@ def save(root: Stored, path: StrPath) -> None:
         if isinstance(value, np.ndarray):
             name = str(len(arrays))
             arrays[name] = np.ascontiguousarray(value)
+            if packed := pack(arrays[name]):
+                arrays[name], layout = packed
+                return {"packed": name, "layout": layout}
             return {"array": name}
         if isinstance(value, Stored) and dataclasses.is_dataclass(value):
             if id(value) in seen:
@@ -87,7 +97,11 @@ def save(root: Stored, path: StrPath) -> None:
             return [encode(item) for item in value]
         return value.item() if isinstance(value, np.generic) else value
 
-    header = json.dumps({"version": FORMAT_VERSION, "root": encode(root)})
+    return json.dumps({"version": FORMAT_VERSION, "root": encode(root)}), arrays
+
+
+def save(root: Stored, path: StrPath) -> None:
+    header, arrays = _encode(root)
     checksum = _checksum(header, arrays)  # Not metadata, whose order would vary from run to run.
     with replacing(path) as scratch:
         scratch.touch()
@@ -153,6 +167,8 @@ def _read(path: StrPath) -> object:
         match value:
             case {"array": name}:
                 return arrays[name]
+            case {"packed": name, "layout": layout}:
+                return unpack(arrays[name], **layout)
             case {"same": number}:
                 return built[number]
             case {"kind": kind, "fields": fields}:

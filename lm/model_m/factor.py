@@ -28,22 +28,23 @@ class Factor(Stored, kind="model-m/factor"):
     gains: np.ndarray  # Beside `outcomes.values`.
 
     @classmethod
-    def from_weights(
+    def of(
         cls,
         templates: list[str],
         keys: np.ndarray,
         sizes: np.ndarray,
         outcomes: Ragged,
-        weights: np.ndarray,
+        gains: np.ndarray,
     ) -> Self:
-        """Drop the zero weights. Each context has a key, a number of outcomes and a sorted row."""
-        kept = outcomes.filter(weights != 0)
-        used = kept.lengths > 0
-        kept = Ragged.from_lengths(kept.values, kept.lengths[used])
-        rows, places = fill_rows(kept, sizes[used], _FULL_SHARE)
-        gains = np.ones(len(rows.values), np.float32)
-        gains[places] = np.exp(weights[weights != 0])
-        return cls(templates, Index.of(keys[used]), rows, gains)
+        """Drop the gains of 1. Each context has a key, a number of outcomes and a sorted row."""
+        kept = Ragged.positions(outcomes.offsets).filter(gains != 1)
+        used = np.flatnonzero(kept.lengths)
+        used = used[np.argsort(keys[used])]  # Siblings' keys are neighbours, and so pack well.
+        kept = kept.take(used)
+        rows, places = fill_rows(kept.map(outcomes.values), sizes[used], _FULL_SHARE)
+        filled = np.ones(len(rows.values), np.float32)
+        filled[places] = gains[kept.values]
+        return cls(templates, Index.of(keys[used]), rows, filled)
 
     def costs(self, keys: np.ndarray, outcomes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """For each row of context keys, -log p of an outcome among `sizes` on offer."""

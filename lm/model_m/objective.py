@@ -12,56 +12,53 @@ import numpy as np
 
 from lm.index import ABSENT, intern
 from lm.kernel import inline, kernel, simd_kernel
-from lm.model_m.rows import fill_rows
-from lm.ragged import Ragged
+from lm.model_m.features import Features
 
 _FULL_SHARE = 1 / 4
 
 
 @dataclass(frozen=True)
 class Likelihood:
-    keys: np.ndarray  # Of each context,
-    sizes: np.ndarray  # how many outcomes are on offer there,
-    columns: np.ndarray  # the column of keys where it was first met,
-    features: Ragged  # and the outcomes seen there, each of which has a weight.
-    observed: np.ndarray  # The count of each feature; 0 for those that only fill a row.
+    features: Features
     nodes: np.ndarray  # The tree, depth first, as rows of (depth, context, count of events).
     shape: tuple[int, int]  # The most contexts, and the most outcomes, of any event.
 
     @classmethod
     def of(
-        cls, keys: np.ndarray, outcomes: np.ndarray, sizes: np.ndarray, counts: np.ndarray
+        cls,
+        keys: np.ndarray,
+        templates: np.ndarray,
+        outcomes: np.ndarray,
+        sizes: np.ndarray,
+        counts: np.ndarray,
     ) -> Self:
-        """Each event has a row of context keys, an outcome among `sizes`, and a count."""
-        from scipy.sparse import csr_array
+        """Each event has a row of context keys, an outcome among `sizes`, and a count.
 
+        `templates` has the number of each column's template.
+        """
         paths, firsts = intern(keys)
         distinct, width = keys.ravel()[firsts], keys.shape[1]
         order = _sort_paths(paths, len(firsts))
         paths = paths[order]
         # Number the contexts as the walk meets them, so that it reads memory in order.
         old, firsts = _renumber(paths, len(firsts))
-        counts, outcomes = counts[order], outcomes[order]
-        active = paths != ABSENT
-        depths = active.sum(1)
-        cells = paths[active], np.repeat(outcomes, depths)
-        seen = csr_array((np.repeat(counts, depths), cells), shape=(len(old), sizes.max()))
-        features = Ragged(seen.indices.astype(np.uint32), seen.indptr.astype(np.int64))
-        contexts = distinct[old], sizes[order[firsts // width]], firsts % width
-        features, places = fill_rows(features, contexts[1], _FULL_SHARE)
-        observed = np.zeros(len(features.values), np.float32)
-        observed[places] = seen.data
-        return cls(*contexts, features, observed, _tree(paths, counts), (width, seen.shape[1]))
+        counts = counts[order]
+        contexts = distinct[old], sizes[order[firsts // width]], templates[firsts % width]
+        features = Features.count(contexts, paths, outcomes[order], counts, _FULL_SHARE)
+        return cls(features, _tree(paths, counts), (width, int(sizes.max())))
 
     def normalise(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
         """The sum of the events' log normalisers, and each feature's expected count."""
         gains, expected = np.exp(weights, dtype=np.float64), np.zeros(len(weights))
-        features = self.features.offsets.view(np.uint64), self.features.values
-        return _expect(self.nodes, self.sizes, *features, gains, expected, *self.shape), expected
+        sizes, rows = self.features.sizes, self.features.outcomes
+        table = sizes, rows.offsets.view(np.uint64), rows.values
+        return _expect(self.nodes, *table, gains, expected, *self.shape), expected
 
     def cost(self, weights: np.ndarray) -> float:
         """-log likelihood."""
-        return self.normalise(weights)[0] - float((self.observed * weights).sum(dtype=float))
+        return self.normalise(weights)[0] - float(
+            (self.features.observed * weights).sum(dtype=float)
+        )
 
 
 @kernel

@@ -9,10 +9,10 @@ from lm.automaton import Arcs
 from lm.errors import InputError
 from lm.kernel import simd_kernel
 from lm.model_m import owlqn
+from lm.model_m.features import Features
 from lm.model_m.objective import Likelihood
 from lm.model_m.symbols import Symbols
 from lm.model_m.templates import ContextReader
-from lm.ragged import Ragged
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,7 @@ class Regulariser:
 
 @dataclass(frozen=True)
 class Solution:
-    keys: np.ndarray
-    sizes: np.ndarray
-    features: Ragged
+    features: Features
     weights: np.ndarray
     cost: float
     objective: float
@@ -49,31 +47,37 @@ class Problem:
     chosen: np.ndarray  # The arcs that are this problem's events.
     of_classes: bool
 
-    def likelihood(self) -> Likelihood:
+    def outcomes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each event's outcome, and how many were on offer."""
         symbols, words = self.symbols, self.arcs.words[self.chosen]
         if self.of_classes:
-            outcomes = symbols.classes[words]
-            sizes = np.full(len(words), symbols.num_classes, np.int32)
-        else:
-            outcomes, sizes = symbols.places[words], symbols.class_sizes[symbols.classes[words]]
-        keys = symbols.context_keys(self.reader, self.arcs, self.chosen)
-        return Likelihood.of(keys, outcomes, sizes, self.counts[self.chosen])
+            return symbols.classes[words], np.full(len(words), symbols.num_classes, np.int32)
+        return symbols.places[words], symbols.class_sizes[symbols.classes[words]]
+
+    def keys(self, reader: ContextReader) -> np.ndarray:
+        return self.symbols.context_keys(reader, self.arcs, self.chosen)
+
+    def penalties(self, regulariser: Regulariser) -> np.ndarray:
+        """Two rows: each template's l1, and the inverse of its variance."""
+        own = [regulariser.by_template.get(t, regulariser) for t in self.reader.templates]
+        return np.array([(x.l1, 1 / x.variance) for x in own], np.float32).T
+
+    def likelihood(self) -> Likelihood:
+        reader, counts = self.reader, self.counts[self.chosen]
+        return Likelihood.of(self.keys(reader), reader.columns, *self.outcomes(), counts)
 
     def solve(self, likelihood: Likelihood, regulariser: Regulariser, tolerance: float) -> Solution:
         """Features that `likelihood` has not observed stay at 0."""
-        events = int(self.counts[self.chosen].sum())
-        penalties = [regulariser.by_template.get(t, regulariser) for t in self.reader.templates]
-        template = np.repeat(self.reader.columns[likelihood.columns], likelihood.features.lengths)
-        l1 = np.array([penalty.l1 for penalty in penalties], np.float32)[template]
-        l2 = np.array([1 / penalty.variance for penalty in penalties], np.float32)[template]
+        events, features = int(self.counts[self.chosen].sum()), likelihood.features
+        templates = np.repeat(features.templates, features.outcomes.lengths)
+        l1, l2 = (penalty[templates] for penalty in self.penalties(regulariser))
 
         def smooth(weights: np.ndarray, gradient: np.ndarray, scales: np.ndarray) -> float:
             cost, expected = likelihood.normalise(weights)
-            return cost + _penalise(weights, expected, likelihood.observed, l2, gradient, scales)
+            return cost + _penalise(weights, expected, features.observed, l2, gradient, scales)
 
         weights, objective = owlqn.minimise(smooth, l1, tolerance * events)
-        contexts = likelihood.keys, likelihood.sizes, likelihood.features
-        return Solution(*contexts, weights, likelihood.cost(weights), objective, events)
+        return Solution(features, weights, likelihood.cost(weights), objective, events)
 
 
 @simd_kernel

@@ -44,7 +44,9 @@ def prune_model_m(
     threshold = np.partition(np.concatenate([*losses, np.zeros(size + 1)]), -size - 1)[-size - 1]
 
     def refit(i: int) -> Solution:
-        kept = replace(likelihoods[i], observed=likelihoods[i].observed * (losses[i] > threshold))
+        features = likelihoods[i].features
+        features = replace(features, observed=features.observed * (losses[i] > threshold))
+        kept = replace(likelihoods[i], features=features)
         return problems[i].solve(kept, regulariser or Regulariser(), TOLERANCE)
 
     solutions = list(parallel(refit, list(range(len(problems)))))
@@ -56,8 +58,8 @@ def _losses(factor: Factor, likelihoods: list[Likelihood]) -> list[np.ndarray]:
     features = Index.of(factor.outcomes.rows.astype(np.int64) << 32 | factor.outcomes.values)
     weights = np.append(np.log(factor.gains, dtype=np.float64), 0)  # The last is ABSENT's.
     losses = []
-    for likelihood in likelihoods:
-        rows = factor.contexts.find(likelihood.keys).astype(np.int64)[likelihood.features.rows]
-        own = weights[features.find(rows << 32 | likelihood.features.values)]
-        losses.append(likelihood.observed * (own + np.expm1(-own)))
+    for seen in (likelihood.features for likelihood in likelihoods):
+        rows = factor.contexts.find(seen.keys).astype(np.int64)[seen.outcomes.rows]
+        own = weights[features.find(rows << 32 | seen.outcomes.values)]
+        losses.append(seen.observed * (own + np.expm1(-own)))
     return losses

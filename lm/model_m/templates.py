@@ -56,6 +56,7 @@ class ContextReader:
 
     templates: Sequence[str]
     views: str  # The letter of each row of the symbol table.
+    only: int | None = None  # The number of the one template to read, if not all.
 
     @cached_property
     def _atoms(self) -> tuple[np.ndarray, np.ndarray]:
@@ -88,8 +89,10 @@ class ContextReader:
         arcs: np.ndarray,
     ) -> np.ndarray:
         """For each of `arcs`, a row of its contexts' fingerprints, or ABSENT."""
-        keys = np.empty((len(arcs), len(self.columns)), np.int64)
-        _keys(parents, words, states, symbols, arcs, *self._atoms, self.memory, keys)
+        columns = self.columns if self.only is None else self.columns[self.columns == self.only]
+        keys = np.empty((len(arcs), len(columns)), np.int64)
+        span = columns[0], columns[-1] + 1
+        _keys(parents, words, states, symbols, arcs, *self._atoms, *span, self.memory, keys)
         return keys
 
     def _parse(self, template: str) -> list[tuple[int, int, int]]:
@@ -120,6 +123,8 @@ def _keys(
     arcs: np.ndarray,
     atoms: np.ndarray,
     offsets: np.ndarray,
+    first_template: int,
+    end_template: int,
     memory: int,
     keys: np.ndarray,
 ) -> None:
@@ -127,7 +132,7 @@ def _keys(
     for row in range(len(arcs)):
         read_history(parents, words, arcs[row], history)
         column = 0
-        for template in range(len(offsets) - 1):
+        for template in range(first_template, end_template):
             key, known = mix(1, template + 2), True
             view = first = last = 0
             for atom in range(offsets[template], offsets[template + 1]):

@@ -14,10 +14,12 @@ from lm.model_m.model import ModelM
 from lm.model_m.problem import Problem, Regulariser, Solution
 from lm.model_m.symbols import Symbols
 from lm.model_m.templates import ContextReader, Templates
+from lm.packing import round_bits
 from lm.ragged import Ragged
 from lm.vocab import Vocabulary
 
 TOLERANCE = 1e-5
+_GAIN_BITS = 23
 _BATCH_EVENTS = 20_000  # Classes are separate problems, solved in batches that fit the cache.
 
 
@@ -42,7 +44,7 @@ def train_model_m(
         templates = Templates.ngrams(templates)
     vocab = vocab or Vocabulary.from_corpus(corpus, classes)
     symbols = Symbols.of(corpus, vocab, {"c": classes, **(views or {})})
-    readers = _readers(templates, symbols.views)
+    readers = context_readers(templates, symbols.views)
     penalty = regulariser or Regulariser()
 
     def solve(problem: Problem) -> Solution:
@@ -65,15 +67,19 @@ def pose_problems(
 
 
 def assemble(
-    vocab: Vocabulary, symbols: Symbols, readers: Sequence[ContextReader], parts: Sequence[Solution]
+    vocab: Vocabulary,
+    symbols: Symbols,
+    readers: Sequence[ContextReader],
+    parts: Sequence[Solution],
+    gain_bits: int = _GAIN_BITS,
 ) -> ModelM:
     """From the solutions of `pose_problems`."""
     events = parts[0].events
     return ModelM(
         vocab,
         symbols,
-        _factor(readers[0], parts[:1]),
-        _factor(readers[1], parts[1:]),
+        _factor(readers[0], parts[:1], gain_bits),
+        _factor(readers[1], parts[1:], gain_bits),
         events,
         train_cost=sum(part.cost for part in parts) / events,
         weight_sum=float(sum(np.abs(part.weights).sum(dtype=float) for part in parts)) / events,
@@ -81,7 +87,7 @@ def assemble(
     )
 
 
-def _readers(templates: Templates, views: str) -> tuple[ContextReader, ContextReader]:
+def context_readers(templates: Templates, views: str) -> tuple[ContextReader, ContextReader]:
     for template in (*templates.class_factor, *templates.word_factor):
         if any(atom[1:].partition("-")[0] in ("0", "00") for atom in template.split()):
             raise InputError(
@@ -102,12 +108,13 @@ def _class_batches(arcs: Arcs, symbols: Symbols) -> list[np.ndarray]:
     return sorted((piece for piece in pieces if len(piece)), key=len, reverse=True)
 
 
-def _factor(reader: ContextReader, parts: Sequence[Solution]) -> Factor:
-    nothing = np.zeros(0, np.int64)
-    return Factor.from_weights(
+def _factor(reader: ContextReader, parts: Sequence[Solution], gain_bits: int) -> Factor:
+    nothing, features = np.zeros(0, np.int64), [part.features for part in parts]
+    weights = np.concatenate([np.zeros(0, np.float32), *(part.weights for part in parts)])
+    return Factor.of(
         list(reader.templates),
-        np.concatenate([nothing, *(part.keys for part in parts)]),
-        np.concatenate([nothing, *(part.sizes for part in parts)]),
-        Ragged.concatenate([Ragged.from_rows([], np.uint32), *(part.features for part in parts)]),
-        np.concatenate([np.zeros(0, np.float32), *(part.weights for part in parts)]),
+        np.concatenate([nothing, *(part.keys for part in features)]),
+        np.concatenate([nothing, *(part.sizes for part in features)]),
+        Ragged.concatenate([Ragged.from_rows([], np.uint32), *(x.outcomes for x in features)]),
+        round_bits(np.exp(weights), gain_bits),
     )
