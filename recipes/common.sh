@@ -7,7 +7,8 @@ set -euo pipefail
 recipes=$(dirname "${BASH_SOURCE[0]}")
 command_line=("$0" "$@")
 # shellcheck disable=SC2034
-job= # Its number, inside a job.
+job=     # Its number, inside a job.
+stale=() # What the next stage makes out of date, if it runs afresh.
 
 die() {
   echo "$0: $*" >&2
@@ -76,8 +77,26 @@ begin() {
   [[ $1 != *JOB* && $1 != *[][:space:]\"\'\`\$\\\;\&\|\<\>\(\)\{\}\*\?\[]* ]] ||
     die "$1: job runners cannot take a folder with JOB, a space or a shell character in its name."
   dir=$1
-  mkdir -p "$dir/log" "$dir/q"
+  # Not q/, where Kaldi's runners write scripts of their own under the same names.
+  mkdir -p "$dir/log" "$dir/jobs" || die "$dir: cannot be written."
+  [ -w "$dir" ] || die "$dir: cannot be written."
 }
+
+# claim FOLDER FUNCTION FILE...: stop if one of the files exists, and is not as that stage left it.
+claim() {
+  local folder=$1 name=$2 file sum
+  for file in "${@:3}"; do
+    [ -e "$file" ] || continue
+    if sum=$(grep -sF " ${file#"$folder/"} " "$folder/jobs/$name.sums"); then
+      [ "$sum" != "$(checksum "$folder" "$file")" ] || continue
+    elif [[ -f $folder/jobs/$name.sh || -f $folder/log/$name.1.log ]]; then
+      continue # The stage was cut short, or made this on the side.
+    fi
+    die "$file: is not a result of this recipe. Remove it, or use another folder."
+  done
+}
+
+checksum() { echo " ${2#"$1/"} $(cksum <"$2")"; }
 
 # Print the number of jobs of a decode directory, which must have the lattices of each.
 count_jobs() {
@@ -95,7 +114,7 @@ prepare_rescoring() {
   jobs=$(count_jobs "$3")
   require "$1/words.txt"
   [[ ${weight?} =~ ^([0-9]*\.?[0-9]+)?$ ]] || die "the weight must be a number, not '$weight'."
-  [ ! "$3" -ef "$4" ] || die "$4: the output would overwrite the input. Use another folder."
+  refuse_input "$3" "$4"
   flags=(--words "$1/words.txt" --jobs 1)
   [ ! -f "$2/utt2state" ] || flags+=(--utt2state "$2/utt2state")
 }
@@ -106,12 +125,20 @@ prepare_rescoring() {
 # names or an INPUT file has changed since.
 run_stage() {
   # The underscores keep these from hiding the variables that a job names.
-  local _number=$1 _name=$2 _count=$3 _output=$4 _script=$dir/q/$2.sh _text _runner
+  local _number=$1 _name=$2 _count=$3 _output=$4 _script=$dir/jobs/$2.sh _text _runner
+  local _stale=(${stale[@]+"${stale[@]}"}) _j
+  stale=()
   shift 4
   [ "${stage:-0}" -le "$_number" ] || return 0
   _text=$(job_script "$_name" "$_output" "$@")
   if [[ ! -f $_script || $_text != "$(cat "$_script")" ]]; then
-    each_output "$_output" "$_count" rm -f
+    each_output "$_output" "$_count" refuse_input "$@"
+    rm -rf ${_stale[@]+"${_stale[@]}"}
+    # An earlier run may have had more jobs.
+    for ((_j = 1; ; _j++)); do
+      [[ $_j -le $_count || -e ${_output//JOB/$_j} ]] || break
+      rm -f "${_output//JOB/$_j}"
+    done
     echo "$_text" >"$_script"
   fi
   if each_output "$_output" "$_count" test -e; then
@@ -119,6 +146,7 @@ run_stage() {
     return
   fi
   echo "$0: stage $_number, $_name: $_count job(s)"
+  rm -f "$dir/jobs/$_name.sums"
   read -ra _runner <<<"${cmd:-run.pl}"
   if [ "${_runner[0]}" = run.pl ] && ! command -v run.pl >/dev/null; then
     _runner[0]=$recipes/run_local.sh
@@ -129,6 +157,15 @@ run_stage() {
     grep -Hs -m 1 '^Error: ' "$dir/log/$_name".*.log | head -n 3 >&2 || true
     die "stage $_number failed: see $dir/log/$_name.*.log. The same command resumes it."
   fi
+  each_output "$_output" "$_count" checksum "$dir" >"$dir/jobs/$_name.sums"
+}
+
+# refuse_input INPUT... OUTPUT
+refuse_input() {
+  local file
+  for file in "${@:1:$#-1}"; do
+    [ ! "$file" -ef "${!#}" ] || die "$file: the output would overwrite the input. Use another folder."
+  done
 }
 
 # The job goes to the runner as a file, so that no argument is ever parsed twice.
@@ -176,14 +213,13 @@ find_model() {
   die "$1: neither a model nor a folder with a system or a model in it."
 }
 
+# The next stage writes the lattices of $dir, whose scores are then out of date.
+outdate_decode() { stale=("$dir"/{num_jobs,scoring_kaldi,wer_[0-9]*}); }
+
 # Make $dir a decode directory of that many jobs, and score it as the recipe does its others.
 finish_decode() {
-  local count=$1 data=$2 lang=$3 scorer=$recipes/score.sh file extra
+  local count=$1 data=$2 lang=$3 scorer=$recipes/score.sh extra
   echo "$count" >"$dir/num_jobs"
-  for file in "$dir"/lat.*.gz; do # Those of an earlier run with more jobs.
-    [[ $file =~ lat\.([0-9]+)\.gz$ ]] && ((BASH_REMATCH[1] > count)) && rm "$file"
-  done
-  rm -rf "$dir"/.tmp* # Left by jobs that were killed.
   [ "${skip_scoring:-}" != true ] || return 0
   [ ! -x local/score.sh ] || scorer=local/score.sh
   read -ra extra <<<"${scoring_opts:-}"

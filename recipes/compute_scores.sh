@@ -7,7 +7,7 @@
 #
 rnnlm_ver=          # This and the next are taken for Kaldi's sake, and change nothing.
 ensure_normalized_probs=false
-. "$(dirname "$0")/common.sh"
+. "$(dirname "$(readlink -f "$0")")/common.sh" || exit 1
 
 [ $# = 4 ] || usage
 : "$rnnlm_ver" "$ensure_normalized_probs"

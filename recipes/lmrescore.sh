@@ -16,7 +16,7 @@ N=0                 # Rescore only this many paths; 0 takes the whole lattice.
 inv_acwt=           # What acoustic costs are divided by, to rank those paths. [10]
 skip_scoring=false
 scoring_opts=
-. "$(dirname "$0")/common.sh"
+. "$(dirname "$(readlink -f "$0")")/common.sh" || exit 1
 
 [ $# = 5 ] || usage
 lang=$1 data=$3 in=$4
@@ -30,12 +30,14 @@ if [ -n "$weight$old_lm" ]; then
   flags+=(--old-lm "$old_lm")
   [ "$use_phi" = false ] || flags+=(--backoff exact)
 fi
+claim "$5" rescore_lattices "$5"/lat.[0-9]*
+[ -z "$weight" ] || claim "$5" weigh "$5/system/system.safetensors"
 begin "$5"
 
 if [ "$nj" -gt 0 ] && [ "$nj" != "$jobs" ]; then
   whole=$in in=$dir/split
   split() { rescore stage split-lattices "$whole" "$in" "$lang/words.txt" --nj "$nj" --jobs 1; }
-  run_stage 1 split 1 "$in/num_jobs" "$whole"/lat.*.gz
+  run_stage 1 split 1 "$in/num_jobs" "$whole"/{num_jobs,lat.*.gz}
   jobs=$(count_jobs "$in")
 fi
 
@@ -46,6 +48,7 @@ if [ -n "$weight" ]; then
 fi
 
 rescore_lattices() { rescore lattice "$system" "$in/lat.$job.gz" "$dir/lat.$job.gz" "${flags[@]}"; }
+outdate_decode
 run_stage 3 rescore_lattices "$jobs" "$dir/lat.JOB.gz" "$system" "$in"/lat.*.gz "${flags[@]}"
 
 finish_decode "$jobs" "$data" "$lang"

@@ -13,14 +13,16 @@ N=300               # Paths to keep.
 inv_acwt=           # What acoustic costs are divided by, to rank them. [10]
 old_lm=             # The first pass's G.fst or ARPA file. [<old-lang-dir>/G.fst]
 use_phi=false       # Back off exactly in G.fst, not by epsilon arcs.
-keep_ali=true       # Taken for Kaldi's sake: alignments are always kept.
+keep_ali=true       # This and the next two are taken for Kaldi's sake, and change nothing.
+rnnlm_ver=
+test=false
 skip_scoring=false
 scoring_opts=
-. "$(dirname "$0")/common.sh"
+. "$(dirname "$(readlink -f "$0")")/common.sh" || exit 1
 
 [ $# = 6 ] || usage
 [ "$N" -gt 0 ] || die "--N must be 1 or more."
-: "$keep_ali"
+: "$keep_ali" "$rnnlm_ver" "$test"
 exec "$recipes/lmrescore.sh" --cmd "$cmd" --nj "$nj" --stage "$stage" --N "$N" \
   --inv-acwt "$inv_acwt" --old-lm "$old_lm" --use-phi "$use_phi" --weight "${1/#tuned/}" \
   --skip-scoring "$skip_scoring" --scoring-opts "$scoring_opts" "${@:2}"

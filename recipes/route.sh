@@ -14,7 +14,7 @@ old_lm=             # The first pass's G.fst or ARPA file. [<old-lang-dir>/G.fst
 N=300               # Paths for the router to read.
 skip_scoring=false
 scoring_opts=
-. "$(dirname "$0")/common.sh"
+. "$(dirname "$(readlink -f "$0")")/common.sh" || exit 1
 
 [ $# = 5 ] || usage
 lang=$1 models=$2 data=$3 in=$4
@@ -23,12 +23,14 @@ require "$models"/{router,domains,general}
 find_old_lm "$lang"
 weight=${weight:-1}
 [ "$nj" -le 0 ] || cmd+=" --max-jobs-run $nj"
+claim "$5" rescore_domain "$5"/lat.[0-9]*
+claim "$5" split "$5/utt2domain"
 begin "$5"
 
 predict() {
   rescore route predict "$models/router" "$in/lat.$job.gz" --from lists --n "$N" \
-    "${flags[@]}" >"$dir/q/$job.part"
-  mv "$dir/q/$job.part" "$dir/routes.$job"
+    "${flags[@]}" >"$dir/jobs/$job.part"
+  mv "$dir/jobs/$job.part" "$dir/routes.$job"
 }
 run_stage 1 predict "$jobs" "$dir/routes.JOB" "$models/router" "$in"/lat.*.gz "${flags[@]}"
 
@@ -38,7 +40,7 @@ split() {
   done >"$dir/utt2domain"
   rescore stage split-lattices "$in" "$dir/split" "$lang/words.txt" --by "$dir/utt2domain" --jobs 1
 }
-run_stage 2 split 1 "$dir/split/num_jobs" "$dir/q/predict.sh"
+run_stage 2 split 1 "$dir/split/num_jobs" "$dir/jobs/predict.sh"
 domains=$(count_jobs "$dir/split")
 
 rescore_domain() {
@@ -51,7 +53,8 @@ rescore_domain() {
     --old-lm "$old_lm" "${flags[@]}"
   rm -r "$dir/split/system.$job"
 }
+outdate_decode
 run_stage 3 rescore_domain "$domains" "$dir/lat.JOB.gz" \
-  "$dir/q/split.sh" "$models"/{general,domains,*/model} "$old_lm"
+  "$dir/jobs/split.sh" "$models"/{general,domains,*/model} "$old_lm"
 
 finish_decode "$domains" "$data" "$lang"

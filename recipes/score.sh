@@ -12,7 +12,10 @@ min_lmwt=7
 max_lmwt=17
 word_ins_penalty=0.0,0.5,1.0
 stats=true          # Write wer_details for the best setting.
-. "$(dirname "$0")/common.sh"
+decode_mbr=false    # Minimum Bayes risk decoding, by Kaldi's own programs.
+beam=6.0            # What the lattices are pruned to before that.
+iter=               # Taken for Kaldi's sake; changes nothing.
+. "$(dirname "$(readlink -f "$0")")/common.sh" || exit 1
 
 [ $# = 3 ] || usage
 data=$1 lang=$2 text=$1/text
@@ -23,6 +26,9 @@ ref_filter="cat" hyp_filter="cat"
 [ ! -x local/wer_output_filter ] || ref_filter=local/wer_output_filter hyp_filter=$ref_filter
 [ ! -x local/wer_ref_filter ] || ref_filter=local/wer_ref_filter
 [ ! -x local/wer_hyp_filter ] || hyp_filter=local/wer_hyp_filter
+: "$iter"
+[ "$decode_mbr" = false ] || command -v lattice-mbr-decode >/dev/null ||
+  die "--decode-mbr true needs Kaldi's lattice-mbr-decode on PATH. Add it in path.sh."
 begin "$3"
 scoring=$dir/scoring_kaldi
 
@@ -37,7 +43,25 @@ best_paths() {
     --lmwt "$min_lmwt:$max_lmwt" --penalty "$word_ins_penalty"
   touch "$own/done"
 }
-run_stage 0 best_paths "$jobs" "$scoring/jobs/JOB/done" "$dir"/lat.*.gz "$lang/words.txt"
+least_risk() {
+  local own=$scoring/jobs/$job penalty lmwt
+  rm -rf "$own"
+  for penalty in ${word_ins_penalty//,/ }; do
+    mkdir -p "$own/penalty_$penalty"
+    for lmwt in $(seq "$min_lmwt" "$max_lmwt"); do
+      gzip -cdf "$dir/lat.$job.gz" | lattice-scale --inv-acoustic-scale="$lmwt" ark:- ark:- |
+        lattice-add-penalty --word-ins-penalty="$penalty" ark:- ark:- |
+        lattice-prune --beam="$beam" ark:- ark:- | lattice-mbr-decode ark:- ark,t:- |
+        awk 'NR == FNR { word[$2] = $1; next } { for (i = 2; i <= NF; i++) $i = word[$i]; print }' \
+          "$lang/words.txt" - >"$own/penalty_$penalty/$lmwt.txt"
+    done
+  done
+  touch "$own/done"
+}
+search=best_paths other=least_risk
+[ "$decode_mbr" = false ] || search=least_risk other=best_paths
+stale=("$dir/jobs/$other.sh" "$scoring/best_wer")
+run_stage 0 "$search" "$jobs" "$scoring/jobs/JOB/done" "$dir"/lat.*.gz "$lang/words.txt"
 
 count_errors() {
   local file j best speakers=()
@@ -59,6 +83,6 @@ count_errors() {
   fi
   mv "$scoring/best_wer.part" "$scoring/best_wer"
 }
-run_stage 1 count_errors 1 "$scoring/best_wer" "$dir/q/best_paths.sh" "$text" "$data/utt2spk" \
+run_stage 1 count_errors 1 "$scoring/best_wer" "$dir/jobs/$search.sh" "$text" "$data/utt2spk" \
   "$ref_filter" "$hyp_filter"
 cat "$scoring/best_wer"

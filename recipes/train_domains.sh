@@ -10,7 +10,7 @@ nj=0                # The most jobs at one time; 0 leaves that to the runner.
 stage=0
 router_opts=        # For rescore route train.
 train_opts=         # For rescore train, in each domain.
-. "$(dirname "$0")/common.sh"
+. "$(dirname "$(readlink -f "$0")")/common.sh" || exit 1
 
 [ $# = 4 ] || usage
 train=$1 dev=$2
@@ -20,6 +20,9 @@ general=$(find_model "$3")
 read -ra router_flags <<<"--jobs 1 $router_opts"
 read -ra flags <<<"--jobs 1 $train_opts"
 [ "$nj" -le 0 ] || cmd+=" --max-jobs-run $nj"
+claim "$4" train_router "$4/router"
+claim "$4" split "$4"/{domains,general} "$4"/[0-9]*/{train,dev}/text
+claim "$4" train_domain "$4"/[0-9]*/{own,model}
 begin "$4"
 tables=({"$train","$dev"}/{text,utt2domain}{,.gz})
 
@@ -37,4 +40,4 @@ train_domain() {
   rescore mix "$dir/$job/model" --lm "$dir/general" --lm "$dir/$job/own" --dev "$dir/$job/dev" --jobs 1
 }
 run_stage 3 train_domain "$(grep -c '' "$dir/domains")" "$dir/JOB/model" \
-  "$dir/q/split.sh" "${flags[@]}"
+  "$dir/jobs/split.sh" "${flags[@]}"

@@ -1,3 +1,4 @@
+import filecmp
 import gzip
 import os
 import shutil
@@ -17,13 +18,16 @@ from rescore.cli import cli
 from support import EXAMPLE, ROOT, needs, run, write
 
 RECIPES = ROOT / "recipes"
-# Runs its jobs in turn, through a shell, as Kaldi's runners do, and notes each call.
+# Runs its jobs in turn, through a shell, as Kaldi's runners do, and notes each call. Like queue.pl
+# and slurm.pl, it turns the log's name DIR/log/NAME.JOB.log into a wrapper DIR/q/NAME.sh.
 RUNNER = """#!/usr/bin/env bash
 echo "$*" >>calls
 while [[ $1 != JOB=* ]]; do shift; done
+line="${*:3}" wrapper=${2%/log/*}/q/$(basename "$2" .JOB.log).sh
+mkdir -p "${wrapper%/*}"
+echo "[ -z \\$WRAPPED ] && WRAPPED=1 ${line//JOB/\\$1}" >"$wrapper"
 for j in $(seq "${1#JOB=1:}"); do
-  line="${*:3}"
-  bash -c "${line//JOB/$j}" >"${2//JOB/$j}" 2>&1 || exit 1
+  bash "$wrapper" "$j" >"${2//JOB/$j}" 2>&1 || exit 1
 done
 """
 # Stands in for `rescore`: it hands its arguments to this process, which saves starting Python.
@@ -145,9 +149,10 @@ def test_nbest_rescoring_in_other_jobs_with_scoring(recipe):
     shutil.copy(recipe / "new.arpa", recipe / "a $model; with JOB.arpa")
     write(recipe, conf="N=20\nnj=5\n")
     out, commands = stage(
-        "lmrescore_nbest.sh --nj 2 --inv-acwt 12 --config conf --old_lm old.arpa --cmd",
+        "lmrescore_nbest.sh --nj 2 --inv-acwt 12 --rnnlm-ver x --config conf --old_lm old.arpa",
+        "--cmd",
         "runner --mem 1G",
-        "--scoring-opts=--min-lmwt 9 --max-lmwt 10",
+        "--scoring-opts=--min-lmwt 9 --max-lmwt 10 --iter final --decode-mbr false --beam 6",
         *("1", "lang", "a $model; with JOB.arpa", "data", "in", "out"),
     )
     assert sum("--n 20 --lmwt 12" in " ".join(command) for command in commands) == 2
@@ -164,6 +169,11 @@ def test_nbest_rescoring_in_other_jobs_with_scoring(recipe):
     assert float((scoring / "best_wer").read_text().split()[1]) == lowest
     assert out.endswith((scoring / "best_wer").read_text())
     assert (scoring / "wer_details" / "per_utt").exists()
+
+    write(recipe / "in", num_jobs="1\n")  # Nothing of that result stays beside another.
+    stage(SWAP)
+    assert [path.name for path in recipe.glob("out/[lw][ae][tr]*")] == ["lat.1.gz"]
+    assert not scoring.exists()
 
 
 def test_training_by_member_and_by_domain_and_routing(recipe):
@@ -197,6 +207,56 @@ def test_a_system_tuned_on_lattices_needs_no_old_lm(recipe):
     assert best(recipe, "out") == sorted(chosen.splitlines())
     stage("score.sh --min-lmwt 10 --max-lmwt 10 --word-ins-penalty 0 data lang out")
     assert [path.name for path in recipe.glob("out/wer_*")] == ["wer_10_0"]
+
+
+def test_training_fits_by_default_and_replaces_only_its_own_system(recipe):
+    write(recipe, lists="article\tthe\narticle\ta\n")
+    line = "train.sh --num-classes 10 --order 2 --train-opts=--predefined=lists"
+    _, commands = stage(f"{line} --dev-decode in --words lang/words.txt data data lm")
+    assert commands[-1][0] == "fit" and "--predefined=lists" in commands[-1]
+    assert (recipe / "lm" / "dev.html").exists()
+    stage("lmrescore.sh --skip-scoring true lang lm data in out")
+    chosen = run("nbest", "lm", "in", "--words", "lang/words.txt")
+    assert best(recipe, "out") == sorted(chosen.splitlines())
+
+    stage(f"{line} data data lm")  # With no lists, the old system would hide the new model.
+    assert [path.name for path in recipe.glob("lm/*.*")] == []
+    run("system", "lm")
+    assert "lm/system.safetensors: is not a result" in fail(f"{line} data data lm")
+    assert rescore.System.load("lm")
+
+
+@pytest.mark.parametrize("script", ["lmrescore.sh", "lmrescore_nbest.sh 1", "route.sh"])
+def test_another_decode_is_left_alone(recipe, script):
+    other = shutil.copytree(recipe / "in", recipe / "other")
+    write(recipe / "lang", **{"G.fst": ""})
+    write(recipe / "models", router="", domains="", general="", model="")
+    assert "other/lat.1.gz: is not a result" in fail(f"{script} lang models data in other")
+    assert filecmp.dircmp(other, recipe / "in").same_files == sorted(
+        x.name for x in other.iterdir()
+    )
+
+
+def test_a_recipe_works_through_a_link_and_fails_without_its_folder(recipe):
+    write(recipe / "local")
+    (recipe / "local" / "score.sh").symlink_to(RECIPES / "score.sh")
+    stage(f"{recipe}/local/score.sh --min-lmwt 10 --max-lmwt 10 data lang in")
+    assert (recipe / "in" / "wer_10_0.5").exists()
+    assert "common.sh" in fail(f"{shutil.copy(RECIPES / 'train.sh', recipe)} data data lm")
+
+
+@needs("lattice-mbr-decode")
+def test_minimum_risk_scoring_and_back(recipe):
+    # "a b" is the best path, but "c" is likelier than "a".
+    lattice = "u\n0 1 1 1,0,\n1 3 2 0,0,\n0 2 3 0,0,\n2 3 2 1.2,0,\n2 3 1 1.2,0,\n3\n\n"
+    write(recipe / "in", num_jobs="1\n", **{"lat.1.gz": gzip.compress(lattice.encode())})
+    write(recipe / "lang", **{"words.txt": "<eps> 0\na 1\nb 2\nc 3\n"})
+    write(recipe / "data", text="u c b\n")
+    line = (
+        "score.sh --min-lmwt 10 --max-lmwt 10 --word-ins-penalty 0.0 --decode-mbr {} data lang in"
+    )
+    for mbr, wer in ("false", 50), ("true", 0), ("false", 50):
+        assert f"%WER {wer}.00" in stage(line.format(mbr))[0]
 
 
 def test_the_scorer_keeps_kaldis_rows(recipe):
