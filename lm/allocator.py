@@ -1,4 +1,4 @@
-"""A setting of the C library's allocator, for the whole process."""
+"""A setting of the C library's allocator, for the whole process: only the command line makes it."""
 
 import ctypes
 import platform

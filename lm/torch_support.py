@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import DTypeLike
 
-from lm.allocator import reuse_freed_memory
 from lm.errors import InputError
 from lm.jobs import num_jobs
 
@@ -32,8 +31,6 @@ else:
     torch = import_extra("torch")
 
 _global_generator = threading.RLock()
-
-reuse_freed_memory()
 
 
 def device() -> torch.device:
