@@ -77,7 +77,7 @@ def classes(text: str, out: str, ids: bool | None, **settings: Any) -> None:
     from rescore.fitting.classes import Classing
 
     classing = Classing(**settings)
-    scheme = classing.scheme(text, ids)
+    scheme = classing.scheme(classing.reader(text, ids))
     made = scheme.soft() if classing.is_soft() else scheme.hard()
     write_classes(made, out)
     if isinstance(made, dict):  # Quicker than a summary, on a large text.

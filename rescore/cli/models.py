@@ -58,7 +58,7 @@ def train(text: str, model: str, **settings: Any) -> None:
 @click.option("--per-word", is_flag=True, help="First print each word and its cost.")
 @options.ids
 @options.jobs
-def ppl(model: str, text: str, per_word: bool, ids: bool | None) -> None:
+def ppl(model: str, per_word: bool, **text: Any) -> None:
     """Print the perplexity of MODEL on TEXT.
 
     \b
@@ -67,7 +67,7 @@ def ppl(model: str, text: str, per_word: bool, ids: bool | None) -> None:
     """
     from rescore.system.models import as_model
 
-    loaded, corpus = as_model(model), rescore.read_corpus(text, ids)
+    loaded, corpus = as_model(model), rescore.read_corpus(**text)
     result = rescore.perplexity(loaded, corpus)
     for sentence in rescore.word_costs(loaded, corpus) if per_word else ():
         rows = (f"{word}\t{cost:.5f}" + "\tunknown" * (not known) for word, cost, known in sentence)

@@ -1,5 +1,6 @@
 """From a user's files and options to word classes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -47,9 +48,13 @@ class Classing:
         if (self.pos or self.rest != "cluster") and (self.num or self.method != "auto"):
             raise InputError("Nothing is left to cluster. Leave out --num and --method.")
 
-    def scheme(self, text: Text, ids: bool | None, vocab: Vocabulary | None = None) -> Scheme:
-        annotation = read_annotation(text, ids) if self.annotated or self.semantic_tags else None
-        corpus = annotation.text if annotation else read_corpus(text, ids)
+    @property
+    def reader(self) -> Callable[[Text, bool | None], Corpus | Annotation]:
+        """What opens a text for `scheme`."""
+        return read_annotation if self.annotated or self.semantic_tags else read_corpus
+
+    def scheme(self, text: Corpus | Annotation, vocab: Vocabulary | None = None) -> Scheme:
+        annotation, corpus = (text, text.text) if isinstance(text, Annotation) else (None, text)
         corpus.require_words()
         tagger = self.tagger
         if not isinstance(tagger, Tagger | None):
@@ -98,7 +103,7 @@ def make_classes(
 ) -> Classes:
     """A class for each word; for soft classes, the labelled text. `options` are `Classing`'s."""
     classing = Classing(num, method, **options)
-    scheme = classing.scheme(text, ids)
+    scheme = classing.scheme(classing.reader(text, ids))
     return scheme.soft() if classing.is_soft() else scheme.hard()
 
 

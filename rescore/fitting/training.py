@@ -65,13 +65,15 @@ def train_model(
     if vocab is not None and not isinstance(vocab, Vocabulary):
         vocab = Vocabulary.read(vocab)
     held_out = None if dev is None else read_corpus(dev, ids)
+    opened = classing.reader(text, ids)
+    corpus = opened if isinstance(opened, Corpus) else opened.text
     if type == "kn":
-        return train_kneser_ney(read_corpus(text, ids), order, vocab)
+        return train_kneser_ney(corpus, order, vocab)
     if type == "mixture":
         from rescore.fitting.mixing import train_mixture
 
         return train_mixture(
-            read_corpus(text, ids),
+            corpus,
             order=order,
             vocab=vocab,
             held_out=held_out,
@@ -79,11 +81,9 @@ def train_model(
             pos=bool(classing.pos),
         )
     if classes is None and (type != "lstm" or classing != Classing()):
-        scheme = classing.scheme(text, ids, vocab)
+        scheme = classing.scheme(opened, vocab)
         soft = classing.is_soft(default=type in _MAY_BE_SOFT and scheme.has_phrases)
         corpus, classes = scheme.text, scheme.soft() if soft else scheme.hard(vocab)
-    else:
-        corpus = read_corpus(text, ids)
     made = None if classes is None else load_classes(classes)
     if isinstance(made, Labelled):
         if type not in _MAY_BE_SOFT:
