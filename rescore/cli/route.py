@@ -144,10 +144,12 @@ def predict(split: str | None, **params: Any) -> None:
     Example:
       rescore route predict exp/router data/test --split exp/by_domain
     """
-    from rescore.route.routing import predict_domains, route_lines, split_by_domain
+    from rescore.route.routing import check_split, predict_domains, route_lines, split_by_domain
 
     if split and params["data"].path == "-":
         raise click.UsageError("--split reads DATA twice, so it needs a file, not standard input.")
+    if split:
+        check_split(params["data"], split)
     routes = predict_domains(**params)
     if split:
         split_by_domain(routes, params["data"], split, params["ids"])

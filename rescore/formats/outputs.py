@@ -69,44 +69,55 @@ def check_system_folder(folder: StrPath, inputs: Iterable[object]) -> None:
     check_outputs([Path(folder, _SYSTEM)], inputs, "system")
 
 
+def check_folder(
+    folder: StrPath, job: str, inputs: Iterable[object], names: Sequence[str]
+) -> set[Path]:
+    """Refuse files that match the patterns `names`, gzipped or not, unless `job` wrote them.
+
+    Returns all that it wrote there.
+    """
+    _check_is_folder(folder)
+    root, read = Path(folder), _files_read(inputs)
+    _check_writable(root / RECORD)
+    own = written_by(job, root)
+    named = (file for name in names for end in ("", ".gz") for file in root.glob(name + end))
+    for path in sorted({*own, *named}):
+        _check_not_read(path, read)
+        _check_replaceable(path, job, own)
+    return own
+
+
 @contextmanager
 def output_folder(
     folder: StrPath, job: str, inputs: Iterable[object], names: Sequence[str] = ()
 ) -> Iterator[Path]:
     """Give a scratch folder whose files move into `folder` if the block succeeds.
 
-    They take the place of all that `job` wrote there before, which a hidden file records, and of
-    nothing else. Other files that match the patterns `names`, gzipped or not, are refused at once.
+    They take the place of all that `job` wrote there before, and of nothing else.
     """
-    _check_is_folder(folder)
-    root, read = Path(folder), _files_read(inputs)
-    _check_writable(root / RECORD)
-    own = written_by(job, root)
-
-    def check(paths: Iterable[Path]) -> None:
-        for path in paths:
-            _check_not_read(path, read)
-            if path not in own and os.path.lexists(path):
-                raise InputError(
-                    f"{path}: is not a result of rescore {job}, or has changed since. "
-                    "Remove it, or use another folder."
-                )
-            _check_writable(path)
-
-    check(own)
-    check(file for name in names for end in ("", ".gz") for file in root.glob(name + end))
+    root, own = Path(folder), check_folder(folder, job, inputs, names)
     is_new = not root.exists()
     try:
         with scratch_folder(root / RECORD) as scratch:
             yield scratch
             made = {root / x.relative_to(scratch): x for x in scratch.rglob("*") if x.is_file()}
-            check(made)
+            for path in made:
+                _check_replaceable(path, job, own)
             replace_results(job, root, own, made)
     except BaseException:
         if is_new:
             with suppress(OSError):
                 root.rmdir()
         raise
+
+
+def _check_replaceable(path: Path, job: str, own: set[Path]) -> None:
+    if path not in own and os.path.lexists(path):
+        raise InputError(
+            f"{path}: is not a result of rescore {job}, or has changed since. "
+            "Remove it, or use another folder."
+        )
+    _check_writable(path)
 
 
 def _check_is_folder(folder: StrPath) -> None:

@@ -17,13 +17,15 @@ from rescore.data.lists import NBest
 from rescore.formats.foreign import detect
 from rescore.formats.kaldi_folders import table_folders
 from rescore.formats.kaldi_nbest import WORDS, write_tables
-from rescore.formats.outputs import output_folder
+from rescore.formats.outputs import check_folder, output_folder
 from rescore.formats.source import Data, as_source
 from rescore.route.router import Router, Routes, names_of
 
 log = logging.getLogger(__name__)
 
 Reading: TypeAlias = Literal["text", "lists"]
+
+_JOB, _SPLIT_FILES = "route predict", ("*/text", f"*/nbest/{WORDS}")
 
 
 def readings(data: Data) -> list[Reading]:
@@ -90,10 +92,15 @@ def route_lines(routes: Routes) -> bytes:
     return printing.lines([printing.strings(routes.ids), domains, posteriors])
 
 
+def check_split(data: Data, folder: StrPath) -> None:
+    """Refuse at once a folder that `split_by_domain` would."""
+    check_folder(folder, _JOB, [data], _SPLIT_FILES)
+
+
 def split_by_domain(routes: Routes, data: Data, folder: StrPath, ids: bool | None = None) -> None:
     """Make `folder`, with a data directory of the utterances that went to each domain."""
     source = as_source(data)
-    with output_folder(folder, "route predict", [source], ["*/text", f"*/nbest/{WORDS}"]) as whole:
+    with output_folder(folder, _JOB, [source], _SPLIT_FILES) as whole:
         lists = source.read() if "lists" in readings(source) else None
         tables = _tables(Path(source.path))
         if not lists and not tables:
