@@ -10,12 +10,15 @@ import numpy as np
 from lm.corpus import Corpus, match_ids
 from lm.jobs import parallel, progress
 from lm.kernel import inline, kernel
-from lm.ragged import Ragged
+from lm.ragged import Ragged, offsets_of
 
 CORRECT, SUBSTITUTION, INSERTION, DELETION = range(4)
 EDIT_NAMES = "correct", "substitution", "insertion", "deletion"
 GAP = -1  # In place of the word that an insertion or a deletion lacks.
+PIECE = 512  # About how many words a piece of a long line has.
 
+_MARGIN = 3  # Correct words on either side of a cut.
+_KEPT = 64  # One border in this many is kept for tracing back.
 _BATCH = 1 << 16  # Pairs in one task.
 _LETTERS = bytes.maketrans(bytes(range(4)), b"CSID")
 _ONE = np.uint64(1)
@@ -62,9 +65,48 @@ class Alignment:
         pairs[1, self.edits.values != DELETION] = self.hypotheses.sentences.values
         return pairs
 
+    def take(self, rows: np.ndarray) -> "Alignment":
+        refs, hyps = self.references.take(rows), self.hypotheses.take(rows)
+        return Alignment(refs, hyps, self.edits.take(rows))
+
     def letters(self, row: int) -> str:
         """One utterance's edits, as C, S, I and D."""
         return self.edits[row].tobytes().translate(_LETTERS).decode()
+
+    def pieces(self) -> tuple[Corpus, Corpus, np.ndarray]:
+        """Both sides, with long lines cut, and the bounds that join their rows again.
+
+        A finer alignment, by letters or with other weights, can then take time in proportion to
+        length. Lines are cut only where the alignment is beyond doubt.
+        """
+        edits = self.edits
+        cuts = [edits.offsets]
+        for row in np.flatnonzero(edits.lengths > PIECE).tolist():
+            safe = _landmarks(edits[row], self.references.sentences[row])
+            cuts.append(edits.offsets[row] + safe[np.diff(safe // PIECE, prepend=0) > 0])
+        places = np.sort(np.concatenate(cuts))
+        bounds = np.arange(len(edits) + 1)
+        bounds += np.searchsorted(np.concatenate([[], *cuts[1:]]), edits.offsets)
+        refs, hyps = (
+            Corpus(x.words, Ragged(x.sentences.values, offsets_of(edits.values != gap)[places]))
+            for x, gap in ((self.references, INSERTION), (self.hypotheses, DELETION))
+        )
+        return refs, hyps, bounds
+
+
+def _landmarks(edits: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """The places amid correct words where every stretch that starts or ends is mostly correct.
+
+    No better path has reason to avoid them. A common word counts less, as it may match by chance.
+    """
+    _, kinds, counts = np.unique(reference, return_inverse=True, return_counts=True)
+    credit = np.zeros(len(edits))
+    credit[edits != INSERTION] = np.maximum(1 - 4 * counts / len(reference), 0.1)[kinds]
+    lead = np.r_[0, np.cumsum(np.where(edits == CORRECT, credit, -1))]
+    clear = np.maximum.accumulate(lead) == np.minimum.accumulate(lead[::-1])[::-1]
+    clear_before = offsets_of(clear)
+    run = 2 * _MARGIN + 1
+    return np.flatnonzero(clear_before[run:] - clear_before[:-run] == run) + _MARGIN
 
 
 def align(references: Corpus, hypotheses: Corpus, owners: np.ndarray) -> Ragged:
@@ -131,14 +173,14 @@ def _levenshtein(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Myers' bit-parallel edit distance, on strips of 64 reference words.
 
-    Only the borders between strips are kept, and a strip is filled again to trace back through
-    it: two lines of 50,000 words need 40 MB.
+    Only some borders between strips are kept, and strips are filled again to trace back through
+    them: two lines of 50,000 words need 5 MB.
     """
     words, rows, columns = measure(ref_ends, hyp_ends, owners)
     errors = np.empty(len(owners))
     edits, ends = np.empty(words * trace, np.uint8), np.zeros(len(owners) + 1, np.int64)
     places = np.zeros(vocab_size, np.uint64)
-    borders = np.ones((rows // 64 + 2, columns), np.int8)
+    borders = np.ones((min(rows // 64 + 2, _KEPT + rows // (64 * _KEPT) + 1), columns), np.int8)
     steps = np.empty((columns, 2), np.uint64)
     at = 0
     for pair, owner in enumerate(owners):
@@ -153,7 +195,8 @@ def _levenshtein(
             if i and j:
                 if (i - 1) >> 6 < strips - 1:
                     strips -= 1
-                    _fill(refs, ref, i, hyps, hyp, j, strips - 1, places, borders, steps)
+                    for strip in range(strips - (1 if strips % _KEPT else _KEPT), strips):
+                        _fill(refs, ref, i, hyps, hyp, j, strip, places, borders, steps)
                 bit = _ONE << np.uint64((i - 1) & 63)
                 if steps[j - 1, 0] & bit:
                     step = INSERTION
@@ -166,6 +209,12 @@ def _levenshtein(
         reverse(edits, ends[pair], at)
         ends[pair + 1] = at
     return errors, edits[:at], ends
+
+
+@inline
+def _slot(border: int) -> int:
+    """Where a border is stored. Those that are not kept share their places."""
+    return border % _KEPT if border % _KEPT or not border else _KEPT - 1 + border // _KEPT
 
 
 @inline
@@ -183,21 +232,22 @@ def _fill(
 ) -> int:
     """Fill one strip of the edit table, and return how much its last row grows from end to end.
 
-    `borders[strip]` has the change from cell to cell along the row above. `steps[j]` gets a bit
+    A border has the change from cell to cell along the row above a strip. `steps[j]` gets a bit
     for each cell of column j where an insertion is a best last step, and the same for deletions.
     """
     first, height = np.uint64(ref + 64 * strip), np.uint64(min(n - 64 * strip, 64))
     for i in range(height):
         places[np.uint32(refs[first + i])] |= _ONE << i
     rises, falls, growth = ~np.uint64(0), np.uint64(0), 0  # Changes down the current column.
+    above, below = np.uint64(_slot(strip)), np.uint64(_slot(strip + 1))
     for j in range(np.uint64(m)):
-        gain, loss = np.uint64(borders[strip, j] > 0), np.uint64(borders[strip, j] < 0)
+        gain, loss = np.uint64(borders[above, j] > 0), np.uint64(borders[above, j] < 0)
         equal = places[np.uint32(hyps[np.uint64(hyp) + j])] | loss
         level = (((equal & rises) + rises) ^ rises) | equal | falls  # As low as on the diagonal.
         gains, losses = falls | ~(level | rises), rises & level  # Changes from the last column.
         change = np.int64((gains >> (height - _ONE)) & _ONE)
         change -= np.int64((losses >> (height - _ONE)) & _ONE)
-        borders[strip + 1, j], steps[j, 0] = change, gains
+        borders[below, j], steps[j, 0] = change, gains
         growth += int(change)
         gains, losses = (gains << _ONE) | gain, (losses << _ONE) | loss
         rises, falls = losses | ~(level | gains), gains & level

@@ -52,4 +52,4 @@ def test_the_longest_lines_need_little_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert np.bincount(edits.values).tolist() == [44_499, 5000, 0, 500]
-    assert 1e6 < peak < 60e6
+    assert 1e6 < peak < 10e6
