@@ -78,7 +78,7 @@ count_errors() {
   if [ "$stats" = true ]; then
     best=$scoring/penalty_$(cat "$scoring/wer_details/wip")/$(cat "$scoring/wer_details/lmwt").txt
     [ ! -f "$data/utt2spk" ] || speakers=(--utt2spk "$data/utt2spk")
-    rescore wer "$scoring/test_filt.txt" "$best" --mode present --jobs 1 \
+    rescore wer "$scoring/test_filt.txt" "$best" --format kaldi --mode present --jobs 1 \
       --details "$scoring/wer_details" ${speakers[@]+"${speakers[@]}"}
   fi
   mv "$scoring/best_wer.part" "$scoring/best_wer"

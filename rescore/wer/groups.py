@@ -56,8 +56,8 @@ class Groups:
         return tables
 
     def speakers(self) -> Labels | None:
-        """From utt2spk, or else from the start of trn ids such as ann-01."""
-        speakers = self.found(f"{SPEAKER}*").get(SPEAKER)
+        """From utt2spk, the references' own file, or else the start of trn ids such as ann-01."""
+        speakers = self.found(f"{SPEAKER}*").get(SPEAKER) or self.utterances.speakers
         if not speakers and self.utterances.format == "trn":
             return Labels.of(re.split("[-_]", key)[0] for key in self.utterances.ids)
         return speakers

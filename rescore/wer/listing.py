@@ -16,6 +16,7 @@ from rescore.wer.report import Report, Row, Selection
 from rescore.wer.summary import WordErrors
 
 GAP = "***"
+DETAILS = "per_utt", "per_spk", "ops", "wer_bootci"
 _COLOURS = {"S": "red", "I": "magenta", "D": "yellow"}
 
 
@@ -39,12 +40,13 @@ def aligned_lines(report: Report, which: Selection, width: int = 100) -> Iterato
                     yield (line.replace("C", " ") if side == 2 else line).rstrip()
 
 
+def write_utterances(path: StrPath, report: Report) -> None:
+    write_text(path, _csv(report.utterance_rows(report.select("all"))))
+
+
 def write_csv(path: StrPath, report: Report) -> None:
-    """A name that ends in .csv gets a row for each utterance. A folder gets every table too."""
+    """Write every table into a folder."""
     utterances = report.utterance_rows(report.select("all"))
-    if ".csv" in Path(path).suffixes:
-        write_text(path, _csv(utterances))
-        return
     systems = zip(report.summary_rows(), report.intervals, strict=True)
     summary = [row | {"low": x.low, "high": x.high} for row, x in systems]
     tables: dict[str, Iterable[Row]] = {"summary": summary, "utterances": utterances}

@@ -28,11 +28,11 @@ class Oracle:
 
     @classmethod
     def score(cls, references: Transcripts, lists: NBest, mode: Mode, rules: Rules) -> "Oracle":
-        rows = pair_rows(references, first_pass(lists), mode)
+        rows = pair_rows(references, first_pass(lists), mode, rules)
         listed = np.flatnonzero(rows >= 0)
         lists, text = lists.take(rows[listed]), rules.apply(references.text)
         lengths = text.sentences.lengths
-        if rules.sclite:
+        if rules.sclite or rules.numbers:
             aligned = rules.align(references.text.take(listed[lists.owners]), lists.hypotheses)
             errors, lengths[listed] = aligned.errors, aligned.words[lists.firsts]
         else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -12,10 +13,10 @@ import numpy as np
 from lm.corpus import Labels
 from lm.vocab import Vocabulary
 from rescore.text.align import DELETION, EDIT_NAMES, INSERTION, SUBSTITUTION, Alignment
-from rescore.text.words import rewrite
 from rescore.wer import breakdown
 from rescore.wer.bootstrap import Difference, Interval, paired_difference, rate_interval
 from rescore.wer.oracle import Oracle
+from rescore.wer.phrases import FOUND, OUTCOMES, Listed, PhraseErrors
 from rescore.wer.summary import Scored, WordErrors
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Report:
     oracle: Oracle | None = None
     cer: bool = False
     top: int = 0  # How many of the commonest errors of each kind to list.
+    phrases: Listed | None = None
 
     @cached_property
     def intervals(self) -> list[Interval]:
@@ -69,11 +71,11 @@ class Report:
     @cached_property
     def characters(self) -> list[WordErrors]:
         """Errors in code points, with spaces left out, if they were asked for."""
-        return [
-            WordErrors.of(Alignment.of(rewrite(x.references, list), rewrite(x.hypotheses, list)))
-            for x in self.scored.alignments
-            if self.cer
-        ]
+        return [breakdown.character_errors(x) for x in self.scored.alignments if self.cer]
+
+    @cached_property
+    def phrase_errors(self) -> list[PhraseErrors]:
+        return [self.phrases.score(x) for x in self.scored.alignments] if self.phrases else []
 
     @cached_property
     def tables(self) -> dict[str, list[Row]]:
@@ -82,6 +84,11 @@ class Report:
         tables = {f"by_{name}": self._by(labels) for name, labels in self.groups.items()}
         for kind in (SUBSTITUTION, INSERTION, DELETION) if self.top else ():
             tables[f"{EDIT_NAMES[kind]}s"] = self._commonest(kind)
+        if self.phrases and self.top:
+            tables["phrases"] = self._worst_phrases()
+        if self.scored.rules.normaliser.tokens:
+            counts = [breakdown.script_counts(x) for x in systems]
+            tables |= {"scripts": _rates("tokens", counts)} if counts[0] else {}
         if self.classes:
             counts = [breakdown.entity_counts(x, self.classes) for x in systems]
             tables["entities"] = _rates("class", counts)
@@ -103,6 +110,8 @@ class Report:
         ]
         for row, x in zip(rows, self.characters, strict=False):
             row |= {"characters": x.words, "character_errors": x.errors, "cer": x.wer}
+        for row, listed in zip(rows, self.phrase_errors, strict=False):
+            row |= listed.facts()
         return rows
 
     def select(self, which: Selection) -> np.ndarray:
@@ -140,7 +149,8 @@ class Report:
         for i, summary in enumerate(self.scored.summaries):
             whose = f", for {self.names[i]}" if self.difference else ""
             cer = [self.characters[i].rate_line("CER")] if self.cer else []
-            parts.append("\n".join([str(summary), f"{self.intervals[i]}{whose}", *cer]))
+            listed = map(str, self.phrase_errors[i : i + 1])
+            parts.append("\n".join([str(summary), f"{self.intervals[i]}{whose}", *cer, *listed]))
         if self.difference:
             parts.append(f"Difference {self.difference}\n{self.verdict}")
         parts += [f"{name.replace('_', ' ')}\n{_text(rows)}" for name, rows in self.tables.items()]
@@ -151,6 +161,17 @@ class Report:
         return [
             {"label": name} | _side_by_side([_facts(x[name]) for x in counts])
             for name in sorted(counts[0])
+        ]
+
+    def _worst_phrases(self) -> list[Row]:
+        counts = [Counter((x.phrase, x.outcome) for x in y.mentions) for y in self.phrase_errors]
+        faults: Counter[str] = Counter()
+        for (phrase, outcome), count in (counts[0] | counts[-1]).items():
+            faults[phrase] += count * (outcome != FOUND)
+        return [
+            {"phrase": phrase}
+            | _side_by_side([{y: x[phrase, y] for y in OUTCOMES} for x in counts])
+            for phrase, _ in (+faults).most_common(self.top)
         ]
 
     def _commonest(self, kind: int) -> list[Row]:

@@ -1,10 +1,10 @@
 """sclite's alignment: its weights, ties and case folding, `{ this / that }` and `(optional)`."""
 
+import itertools
 import re
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,13 +18,13 @@ from rescore.text.align import (
     CORRECT,
     DELETION,
     INSERTION,
+    PIECE,
     SUBSTITUTION,
     Alignment,
     in_batches,
     measure,
     reverse,
 )
-from rescore.text.words import rewrite
 
 MAX_CELLS = 25_000_000  # Reference words times hypothesis words, in a pair that has markup.
 
@@ -40,7 +40,7 @@ def fold_case(word: str) -> str:
 
 
 def align_as_sclite(
-    references: Corpus, hypotheses: Corpus, normalise: Callable[[str], list[str]]
+    references: Corpus, hypotheses: Corpus, normalise: Callable[[Corpus], Corpus]
 ) -> Alignment:
     """The result has the alternatives that were chosen. A skipped optional word is correct."""
     sides = references, hypotheses
@@ -48,25 +48,62 @@ def align_as_sclite(
         x.sentences.sums(np.array([bool(_MARKUP.search(w)) for w in x.words])) for x in sides
     )
     plain, marked = np.flatnonzero(marks == 0), np.flatnonzero(marks)
-    normalise = cache(normalise)
-    refs, hyps = (rewrite(side.take(plain), normalise) for side in sides)
-    edits = [Ragged(*part) for part in in_batches(_weighted, refs, hyps, np.arange(len(plain)))]
+    refs, hyps = (normalise(side.take(plain)) for side in sides)
+    edits = _plain_edits(refs, hyps)
     if not len(marked):
-        return Alignment(refs, hyps, Ragged.concatenate(edits))
+        return Alignment(refs, hyps, edits)
 
-    said, heard, steps = zip(
-        *(
-            _best_paths(*(_Network.parse(side[row], normalise, side.source) for side in sides))
-            for row in progress(marked.tolist(), "aligning")
-        ),
-        strict=True,
-    )
+    networks = zip(*(_networks(side.take(marked), normalise) for side in sides), strict=True)
+    paths = (_best_paths(*pair) for pair in progress(networks, "aligning", len(marked)))
+    said, heard, steps = zip(*paths, strict=True)
     order = np.argsort(np.concatenate([plain, marked]))
     return Alignment(
         Corpus.concatenate([refs, Corpus.of(said)]).take(order),
         Corpus.concatenate([hyps, Corpus.of(heard)]).take(order),
-        Ragged.concatenate([*edits, Ragged.from_rows(steps, np.uint8)]).take(order),
+        Ragged.concatenate([edits, Ragged.from_rows(steps, np.uint8)]).take(order),
     )
+
+
+def _plain_edits(refs: Corpus, hyps: Corpus) -> Ragged:
+    """Long lines are cut where the quicker alignment leaves no doubt."""
+    bounds = np.arange(len(refs) + 1)
+    if refs.sentences.lengths.max(initial=0) > PIECE:
+        refs, hyps, bounds = Alignment.of(refs, hyps).pieces()
+    parts = in_batches(_weighted, refs, hyps, np.arange(len(refs)))
+    return Ragged.concatenate(Ragged(*part) for part in parts).joined(bounds)
+
+
+def _networks(text: Corpus, normalise: Callable[[Corpus], Corpus]) -> Iterator["_Network"]:
+    """The words between two marks are normalised together, as they may make a phrase."""
+    lines = [_split_at_marks(text[row]) for row in range(len(text))]
+    runs = normalise(Corpus.of([words for line in lines for _, words in line]))
+    rows = itertools.count()
+    for row, line in enumerate(lines):
+        if network := _Network.of([(mark, runs[next(rows)]) for mark, _ in line], text.source):
+            yield network
+        else:
+            raise InputError(
+                f"{text.source}: the alternatives in {' '.join(text[row])[:100]!r} are not well "
+                "formed. Write them as { this / that }, with @ for no word."
+            )
+
+
+def _split_at_marks(words: list[str]) -> list[tuple[str, str]]:
+    """Each mark of `{/}@` with no text, "(" with an optional word, and "" with plain words."""
+    parts: list[tuple[str, str]] = []
+    depth = 0
+    for chunk in (chunk for word in words for chunk in re.split("([{}])", word)):
+        depth += (chunk == "{") - (chunk == "}")
+        for token in filter(None, re.split("(/)", chunk) if depth else [chunk]):
+            if token in ("{", "}", "@") or (token == "/" and depth):
+                parts.append((token, ""))
+            elif optional := re.fullmatch(r"\((.+)\)", token):
+                parts.append(("(", optional[1]))
+            elif parts and not parts[-1][0]:
+                parts[-1] = "", f"{parts[-1][1]} {token}"
+            else:
+                parts.append(("", token))
+    return parts
 
 
 @dataclass(frozen=True)
@@ -79,44 +116,27 @@ class _Network:
     before: list[list[int]]  # The arcs that lead to each arc, and then to the end.
 
     @classmethod
-    def parse(
-        cls, text: list[str], normalise: Callable[[str], list[str]], source: str
-    ) -> "_Network":
-        words, costs = [""], [0.0]
+    def of(cls, parts: list[tuple[str, list[str]]], source: str) -> "_Network | None":
+        """None if the braces do not match, or an alternative is left blank."""
+        words, costs, ends = [""], [0.0], [0]
         before: list[list[int]] = [[]]
-        ends = [0]
-        groups: list[
-            tuple[list[int], list[int]]
-        ] = []  # Open braces: the arcs into and out of each.
-        tokens = [part for word in text for part in re.split("([{}])", word) if part][::-1]
-        while tokens:
-            token = tokens.pop()
-            if token == "{":
+        groups: list[tuple[list[int], list[int]]] = []  # The arcs into and out of open braces.
+        for mark, run in parts:
+            if mark == "{":
                 groups.append((ends, []))
-            elif token in ("/", "}") and groups and ends is not groups[-1][0]:
+            elif mark in ("/", "}"):
+                if not groups or ends is groups[-1][0]:
+                    return None
                 groups[-1][1].extend(ends)
-                ends = groups[-1][0] if token == "/" else groups.pop()[1]
-            elif token == "}" or (token == "/" and groups):
-                break
-            elif "/" in token and groups:
-                tokens += filter(None, re.split("(/)", token)[::-1])
+                ends = groups[-1][0] if mark == "/" else groups.pop()[1]
             else:
-                optional = re.fullmatch(r"\((.+)\)", token)
-                parts = [] if token == "@" else normalise(optional[1] if optional else token)
-                for word in parts or [""] * (token == "@" or bool(groups)):
+                gap_cost = _OPTIONAL_COST if mark == "(" else _GAP_COST
+                for word in run or [""] * (mark == "@" or bool(groups)):
                     words.append(word)
-                    costs.append(
-                        (_OPTIONAL_COST if optional else _GAP_COST) if word else _NULL_COST
-                    )
+                    costs.append(gap_cost if word else _NULL_COST)
                     before.append(ends)
                     ends = [len(words) - 1]
-        else:
-            if not groups:
-                return cls(source, words, costs, [*before, ends])
-        raise InputError(
-            f"{source}: the alternatives in {' '.join(text)[:100]!r} are not well formed. Write "
-            "them as { this / that }, with @ for no word."
-        )
+        return None if groups else cls(source, words, costs, [*before, ends])
 
 
 def _best_paths(ref: _Network, hyp: _Network) -> tuple[str, str, list[int]]:

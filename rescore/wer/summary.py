@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
@@ -10,15 +10,21 @@ import numpy as np
 from lm.corpus import MARKERS, Corpus
 from lm.errors import InputError
 from lm.ragged import Ragged
-from rescore.text.align import Alignment
-from rescore.text.words import case_mismatch, rewrite
-from rescore.wer.normalise import Normaliser
+from rescore.text.align import Alignment, count_errors
+from rescore.text.normaliser import TextNormaliser
+from rescore.text.words import rewrite
+from rescore.wer.normalise import LOOSE, Normaliser
+from rescore.wer.numbers import currencies_last, respelled
+from rescore.wer.reading import read_hypotheses, read_references
 from rescore.wer.sclite import align_as_sclite, fold_case
-from rescore.wer.transcripts import Format, Sentences, Transcripts, read_transcripts
+from rescore.wer.transcripts import Format, Sentences, Transcripts
 
 log = logging.getLogger(__name__)
 
 Mode: TypeAlias = Literal["strict", "present", "all"]
+
+_SAMPLE = 200  # Lines that are checked for errors of style.
+_MANY = 0.1  # The share of such errors that gets a notice.
 
 
 @dataclass(frozen=True)
@@ -57,8 +63,9 @@ class WordErrors:
         return 100 * self.wrong_sentences / self.sentences
 
     def rate_line(self, name: str) -> str:
+        rate = f"{self.wer:.2f}" if self.words else "-"
         return (
-            f"%{name} {self.wer:.2f} [ {self.errors} / {self.words}, {self.insertions} ins, "
+            f"%{name} {rate} [ {self.errors} / {self.words}, {self.insertions} ins, "
             f"{self.deletions} del, {self.substitutions} sub ]{' [PARTIAL]' * bool(self.missing)}"
         )
 
@@ -74,32 +81,37 @@ class WordErrors:
 class Rules:
     """How two texts are compared. The defaults are compute-wer's."""
 
-    sclite: bool = False  # Align as `sclite -D` does.
+    sclite: bool | None = None  # Align as `sclite -D` does. By default, only STM references are.
     normaliser: Normaliser = field(default_factory=Normaliser)
+    numbers: bool = False  # Let English numbers meet, however they are said.
 
-    def words(self, word: str) -> list[str]:
-        """The words that one word is scored as."""
-        words = self.normaliser(word)
-        return list(map(fold_case, words)) if self.sclite else words
+    @classmethod
+    def normalised(cls, language: str = "en") -> Self:
+        """By the tokens that systems see, with numbers and symbols as they are spoken."""
+        tokens = TextNormaliser(language, spell_numbers=True)
+        return cls(normaliser=Normaliser(tokens=tokens), numbers=tokens.language == "en")
+
+    def settled(self, references: Transcripts) -> Self:
+        return replace(self, sclite=references.format == "stm") if self.sclite is None else self
 
     def apply(self, text: Corpus) -> Corpus:
-        if self == Rules() and not any(marker in text.words for marker in MARKERS):
-            return text
-        return rewrite(text, self.words)
+        """The words that are scored."""
+        if self.normaliser != Normaliser() or any(marker in text.words for marker in MARKERS):
+            text = self.normaliser.apply(text)
+        text = currencies_last(text) if self.numbers else text
+        return rewrite(text, lambda word: [fold_case(word)]) if self.sclite else text
 
     def align(self, references: Corpus, hypotheses: Corpus) -> Alignment:
-        if self.sclite:
-            return align_as_sclite(references, hypotheses, self.words)
-        if "{" in references.words and "/" in references.words:
-            log.warning("%s: { / } count as words without --align sclite.", references.source)
-        refs, hyps = self.apply(references), self.apply(hypotheses)
-        if (share := case_mismatch(refs, hyps, range(len(hyps)))) > 0.05:
-            log.warning(
-                "%s: %.0f%% of the words are wrong only in letter case. See --ignore-case.",
-                hypotheses.source,
-                100 * share,
-            )
-        return Alignment.of(refs, hyps)
+        if self.sclite:  # A tag to ignore may look like sclite's marks.
+            refs, hyps = map(self.normaliser.without_tags, (references, hypotheses))
+            found = align_as_sclite(refs, hyps, self.apply)
+        else:
+            if "{" in references.words and "/" in references.words:
+                log.warning("%s: { / } count as words without --align sclite.", references.source)
+            found = Alignment.of(self.apply(references), self.apply(hypotheses))
+        if self.numbers and (met := respelled(found)):
+            return Rules(self.sclite).align(found.references, met)
+        return found
 
 
 @dataclass(frozen=True)
@@ -109,27 +121,37 @@ class Scored:
     references: Transcripts
     alignments: list[Alignment]
     summaries: list[WordErrors]
+    rules: Rules
+    hypotheses: list[Corpus]  # As they were written, in the references' order.
 
     @classmethod
     def of(
         cls, references: Transcripts, systems: Sequence[Transcripts], mode: Mode, rules: Rules
     ) -> Self:
         """In mode "present", only the utterances that every system has are scored."""
+        rules = rules.settled(references)
         references, *systems = _without_blank_tails([references, *systems])
-        rows = np.array([pair_rows(references, system, mode) for system in systems])
+        rows = np.array([pair_rows(references, system, mode, rules) for system in systems])
         missing = (rows < 0).sum(1)
         if mode == "present" and missing.any():
             shared = np.flatnonzero((rows >= 0).all(0))
             missing[:] = rows.shape[1] - len(shared)
             references, rows = references.take(shared), rows[:, shared]
-        alignments = [
-            rules.align(references.text, _in_order(system.text, order))
-            for system, order in zip(systems, rows, strict=True)
-        ]
+        texts = [_in_order(x.text, order) for x, order in zip(systems, rows, strict=True)]
+        alignments = [rules.align(references.text, text) for text in texts]
         if not all(alignment.words.any() for alignment in alignments):
             source = references.text.source
             raise InputError(f"{source}: has no reference words to score, so there is no WER.")
-        return cls(references, alignments, list(map(WordErrors.of, alignments, missing.tolist())))
+        for system, alignment in zip(systems, alignments, strict=True):
+            if not rules.normaliser.tokens and (share := _share_of_style(alignment)) >= _MANY:
+                log.warning(
+                    "%s: about %.0f%% of the errors are only of letter case or punctuation. "
+                    "See --normalise.",
+                    system.text.source,
+                    100 * share,
+                )
+        summaries = list(map(WordErrors.of, alignments, missing.tolist()))
+        return cls(references, alignments, summaries, rules, texts)
 
 
 def word_error_rate(
@@ -144,13 +166,19 @@ def word_error_rate(
     A reference with no hypothesis is an error, or is skipped with mode "present", or counts as
     deleted with "all". Hypotheses with no reference are ignored.
     """
-    refs, hyps = read_transcripts(reference, format), read_transcripts(hypothesis, format)
+    refs = read_references(reference, format)
+    hyps = read_hypotheses(hypothesis, refs, format)
     return Scored.of(refs, [hyps], mode, rules or Rules()).summaries[0]
 
 
-def pair_rows(refs: Transcripts, hyps: Transcripts, mode: Mode) -> np.ndarray:
+def pair_rows(refs: Transcripts, hyps: Transcripts, mode: Mode, rules: Rules) -> np.ndarray:
     """Each reference's hypothesis, or -1."""
     rows, source = hyps.find(refs), hyps.text.source
+    if rules.sclite and (rows < 0).any():  # It folds the case of ids too.
+        unpaired = np.setdiff1d(np.arange(len(hyps.keys)), rows).tolist()
+        folded = {fold_case(hyps.ids[row]): row for row in unpaired}
+        for i in np.flatnonzero(rows < 0).tolist():
+            rows[i] = folded.pop(fold_case(refs.ids[i]), -1)
     missing = int(np.count_nonzero(rows < 0))
     surplus = len(hyps.keys) - (len(rows) - missing)
     if "lines" in (refs.format, hyps.format) and (missing or surplus):
@@ -169,6 +197,17 @@ def pair_rows(refs: Transcripts, hyps: Transcripts, mode: Mode) -> np.ndarray:
     if surplus:
         log.warning("%s: %d hypotheses have no reference, and are not scored.", source, surplus)
     return rows
+
+
+def _share_of_style(alignment: Alignment) -> float:
+    """The share of errors that go with case and punctuation, in a sample of the wrong lines."""
+    wrong = np.flatnonzero(alignment.errors)
+    rows = wrong[:: len(wrong) // _SAMPLE + 1]
+    refs, hyps, _ = alignment.take(rows).pieces()
+    refs, hyps, pieces = refs.compact(), hyps.compact(), np.arange(len(refs))
+    before = alignment.errors[rows].sum()
+    after = count_errors(LOOSE.apply(refs), LOOSE.apply(hyps), pieces).sum()
+    return (before - after) / max(before, 1)
 
 
 def _without_blank_tails(texts: list[Transcripts]) -> list[Transcripts]:

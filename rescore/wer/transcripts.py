@@ -4,15 +4,15 @@ Files may have millions of lines, so they are parsed in blocks and ids stay byte
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lm.corpus import Corpus
+from lm.corpus import Corpus, Labels
 from lm.errors import InputError
 from lm.files import StrPath, clean_text, read_bytes, split_words
 from lm.index import ABSENT, Index, intern
@@ -20,8 +20,9 @@ from lm.jobs import parallel, progress
 from lm.ragged import Ragged
 from lm.table import Table, decode_spans, read_blocks
 from rescore.data.directory import Text, find_table
+from rescore.wer.timed import Segment
 
-Format: TypeAlias = Literal["kaldi", "trn", "lines"]
+Format: TypeAlias = Literal["kaldi", "trn", "lines", "stm", "ctm", "jsonl"]
 Sentences: TypeAlias = Text | Sequence[str]
 
 _TRN_ROW = re.compile(r"(.*)\(\s*([^()\s]+)\s*\)\s*")
@@ -34,6 +35,9 @@ class Transcripts:
     keys: np.ndarray  # The fingerprint of each id.
     spellings: Ragged  # Each id's bytes, and one more.
     format: Format
+    speakers: Labels | None = None  # If the file itself names them.
+    phrases: Mapping[str, Sequence[str]] = field(default_factory=dict)  # By id.
+    segments: Sequence[Segment] | None = None  # Of an STM file.
 
     @cached_property
     def ids(self) -> list[str]:
@@ -41,8 +45,13 @@ class Transcripts:
         return decode_spans(spellings.values, spellings.offsets[:-1], spellings.lengths - 1)
 
     def take(self, rows: np.ndarray) -> "Transcripts":
-        spellings = self.spellings.take(rows)
-        return Transcripts(self.text.take(rows), self.keys[rows], spellings, self.format)
+        return replace(
+            self,
+            text=self.text.take(rows),
+            keys=self.keys[rows],
+            spellings=self.spellings.take(rows),
+            speakers=self.speakers and self.speakers.take(rows),
+        )
 
     def find(self, others: "Transcripts") -> np.ndarray:
         """Our row for each of their ids, or -1."""

@@ -1,12 +1,15 @@
 """Formats, modes, normalisation and bad input."""
 
 import gzip
+import json
 import random
 
 import pytest
 
 from lm import table
+from lm.corpus import Corpus
 from lm.errors import InputError
+from rescore.text.normaliser import TextNormaliser
 from rescore.wer.normalise import Normaliser
 from rescore.wer.summary import Rules, word_error_rate
 
@@ -82,6 +85,12 @@ def test_missing_hypotheses(tmp_path):
         ("u1 x\n", "ref hyp --by bad", "bad: has no row for 'u2'"),
         ("", "ref hyp --by domain", "no utt2domain"),
         ("", "ref hyp --show changed", "Give HYP2"),
+        ("call mum\nstop\n2 more\n", "bad bad", "such as 'call', where ids are expected"),
+        ("Well, no.\n我们走吧。\n", "bad bad", "--format lines"),
+        ("r A s 2 1 x\n", "bad hyp --format stm", "bad:1: expected 'recording channel"),
+        ('{"id": "u1"}', "bad hyp --format jsonl", 'bad: no line has a "ref"'),
+        ("", "ref hyp --html hyp", "would overwrite the input hyp"),
+        ("", "ref hyp --details -", "Give a folder"),
         ("", "ref", "nothing to score"),
         ("", ". hyp", "text: cannot be read"),
     ],
@@ -117,6 +126,68 @@ def test_normalisation_reaches_into_alternatives():
     rules = Rules(sclite=True, normaliser=Normaliser(ignore_punctuation=True, ignore=["uh"]))
     found = word_error_rate(["{Yes,/uh} (well) go!", "{ a / uh }"], ["yes go", ""], rules=rules)
     assert (found.errors, found.words) == (0, 3)
+
+
+def test_words_may_be_ids_if_that_is_said(tmp_path):
+    write(tmp_path / "data", text="ann a b\nbob c\n")
+    write(tmp_path, named="ann a b\nbob d\n")
+    assert "[ 1 / 3," in run("wer", "data", "named")
+    assert "[ 1 / 3," in run("wer", "data/text", "named", "--format", "kaldi")
+
+
+@pytest.mark.parametrize(
+    ("settings", "text", "words"),
+    [
+        (
+            {"word_map": {"&": "and", "%": "percent"}},
+            "- oil & salt, 5 %. …",
+            "oil and salt 5 percent",
+        ),
+        ({"word_map": {"C#": "c sharp", "Mr.": "mister"}}, "c c#, MR x", "c c sharp mister x"),
+        ({"word_map": {"?": "query"}}, "why ? no !", "why query no"),
+        ({"word_map": {"hm": "[filler]"}, "ignore": ["[filler]"]}, "hm filler", "filler"),
+        ({"ignore": ["[GULLS CRYING]"]}, "[gulls crying], gulls crying", "gulls crying"),
+        ({"ignore": ["(laughs)", "%HESITATION"]}, "(Laughs) %hesitation he laughs", "he laughs"),
+        ({"ignore": ["[noise]", "*cough*"]}, "[noise]. noise *cough* cough", "noise cough"),
+        ({"ignore": ["you know"]}, "You know, you do know you", "you do know you"),
+        ({}, "İSTANBUL'A İ'm ẞ", "istanbul'a i'm ss"),
+    ],
+)
+@pytest.mark.parametrize("tokens", [None, TextNormaliser()])
+def test_rules_touch_only_what_they_name(settings, text, words, tokens):
+    normaliser = Normaliser(True, True, **settings, tokens=tokens)
+    assert normaliser.apply(Corpus.of([text]))[0] == words.split()
+
+
+@pytest.mark.parametrize("sclite", [False, True])
+def test_a_phrase_to_ignore_ends_with_its_line(sclite):
+    rules = Rules(sclite, Normaliser(ignore=["you know", "(door shuts)", "(sighs)"]))
+    refs = ["(sighs) see you", "know me you know"]
+    found = word_error_rate(refs, ["see (door shuts) you", "know me"], rules=rules)
+    assert (found.errors, found.words) == (0, 4)
+
+
+def test_sclite_folds_ids_that_have_no_exact_match(tmp_path):
+    write(tmp_path, r="A-1 x\nb-1 y\nB-1 z\n", h="B-1 z\nb-1 y\na-1 x\n")
+    assert run("wer", "r", "h", "--align", "sclite").startswith("%WER 0.00 [ 0 / 3,")
+    assert "'A-1'" in refusal("wer", "r", "h")
+
+
+def test_json_lines_on_either_side(tmp_path):
+    refs = [{"id": i, "ref": "a b", "speaker": f"s{i % 2}", "phrases": ["b"]} for i in range(4)]
+    hyps = [{"id": str(i), "text": "a b" if i else "a c"} for i in range(4)]
+    for name, rows in ("r.jsonl", refs), ("h.jsonl", hyps):
+        write(tmp_path, **{name: "\n".join(map(json.dumps, rows))})
+    found = json.loads(run("wer", "r.jsonl", "h.jsonl", "--by", "speaker", "--json"))
+    assert [(x["label"], x["wer"]) for x in found["by_spk"]] == [("s0", 25), ("s1", 0)]
+    assert found["systems"][0]["b_wer"] == 25
+
+
+def test_a_folder_of_tables_keeps_none_of_an_earlier_run(tmp_path):
+    run("wer", "ref", "hyp", "--top", 3, "--csv", "all")
+    run("wer", "ref", "hyp", "--csv", "all")
+    assert sorted(x.stem for x in tmp_path.glob("all/*.csv")) == ["summary", "utterances"]
+    assert run("wer", "ref", "hyp", "--csv", "-") == (tmp_path / "all/utterances.csv").read_text()
 
 
 @pytest.mark.parametrize("format", ["kaldi", "trn", "lines"])

@@ -1,5 +1,6 @@
 """Our counts against compute-wer's and sclite's."""
 
+import itertools
 import random
 import re
 import subprocess
@@ -9,10 +10,11 @@ import pytest
 
 from rescore.costs.dev import Dev
 from rescore.data.directory import text_lines
+from rescore.wer.compare import wer_report
 from rescore.wer.summary import Rules, Scored
 from rescore.wer.transcripts import read_transcripts
 
-from support import SHARED, needs, run, write
+from support import SHARED, needs, refusal, run, write
 
 
 def plain(rng, longest=10):
@@ -63,6 +65,76 @@ def test_pairs_full_of_ties(tmp_path, check, pairs, longest):
 def test_alternatives_and_optional_words(tmp_path, hypothesis):
     rng = random.Random(1)
     check_against_sclite(tmp_path, *([f(rng) for _ in range(1500)] for f in (marked, hypothesis)))
+
+
+def misheard(rng, words, rate):
+    """With scattered errors, a stretch left out and a stretch said twice."""
+    heard = []
+    for word in words:
+        wrong = [rng.choice(words)], [], [word, rng.choice(words)]
+        heard += rng.choice(wrong) if rng.random() < rate else [word]
+    gap, loop = rng.randrange(len(heard)), rng.randrange(len(heard))
+    heard[loop:loop] = heard[loop : loop + 40]
+    return heard[:gap] + heard[gap + 100 :]
+
+
+@needs("sclite", "jiwer")
+@pytest.mark.parametrize("rate", [0.05, 0.3, 0.7])
+def test_long_lines_lose_nothing_by_being_cut(tmp_path, rate):
+    import jiwer
+
+    rng = random.Random(2)
+    words = ["".join(rng.choices("abcde", k=rng.randint(1, 7))) for _ in range(300)]
+    said = [rng.choices(words, k=length) for length in (2000, 0, 3, 1200)]
+    refs, hyps = [" ".join(x) for x in said], [" ".join(x and misheard(rng, x, rate)) for x in said]
+    check_against_sclite(tmp_path, refs, hyps)
+    report = wer_report(refs, hyps, cer=True)
+    theirs = jiwer.process_characters(*([x.replace(" ", "") for x in y] for y in (refs, hyps)))
+    assert report.characters[0].wer == pytest.approx(100 * theirs.cer)
+    longest = report.scored.alignments[0].pieces()[0].sentences.lengths.max()
+    assert (longest < 2000) == (rate < 0.5)
+
+
+@needs("sclite")
+@pytest.mark.parametrize("seed", range(3))
+def test_ctm_against_stm(tmp_path, seed):
+    """With gaps, overlaps, ignored segments, silent channels, and middles on the very ends."""
+    rng = random.Random(seed)
+    stm, ctm = [';; LABEL "o" "Overall" "All"\n'], []
+    for recording, channel in itertools.product(range(10, 40), "AB"):
+        time = 0
+        for _ in range(rng.randint(1, 6)):
+            time += rng.choice([1, 10, 30])
+            text = rng.choice(
+                [plain(rng), marked(rng), marked(rng), "IGNORE_TIME_SEGMENT_IN_SCORING"]
+            )
+            times = f"{time / 10} {(time + rng.randint(1, 25)) / 10}"
+            speaker = f"s{recording}{channel}{time}"
+            stm.append(
+                f"Call{recording} {channel} {speaker} {times} {rng.choice(['', '<o>'])} {text}\n"
+            )
+        for start in sorted(rng.sample(range(time + 40), rng.choice([0, 15, 30, 30]))):
+            length = rng.choice([0, 0.2, 0.4, 0.9])
+            ctm.append(f"call{recording} {channel} {start / 10} {length} {rng.choice('abcA')}\n")
+    write(tmp_path, **{"ref.stm": "".join(stm), "hyp.ctm": "".join(ctm)})
+    command = "sclite -r ref.stm stm -h hyp.ctm ctm -D -o pra stdout"
+    dump = subprocess.check_output(command.split(), cwd=tmp_path, text=True)
+    scores = re.findall(r"id: \((\w+)-.*?\(#C #S #D #I\) ([\d ]+)", dump, re.DOTALL)
+    rows = wer_report(tmp_path / "ref.stm", tmp_path / "hyp.ctm", by=["speaker"]).tables["by_spk"]
+    ours = {
+        x["label"].lower(): [x["words"], x["substitutions"], x["deletions"], x["insertions"]]
+        for x in rows
+    }
+    counts = {speaker: list(map(int, x.split())) for speaker, x in scores}
+    assert ours == {speaker: [sum(x[:3]), *x[1:]] for speaker, x in counts.items()}
+
+
+def test_ctm_against_whole_recordings(tmp_path):
+    ctm = "r1 A 1 1 b\nr1 B 0.5 1 x\nr1 A 0 1 a\nr2 A 0 1 c\nr2 B 0 1 d\n"
+    stm = "r1 A ann 0 9 a b\n"
+    write(tmp_path, ref="r1 a x b\nr2-A c\nr2-B e\n", **{"hyp.ctm": ctm, "ref.stm": stm})
+    assert "[ 1 / 5, 0 ins, 0 del, 1 sub ]" in run("wer", tmp_path / "ref", tmp_path / "hyp.ctm")
+    assert "no channel 'B' of 'r1'" in refusal("wer", tmp_path / "ref.stm", tmp_path / "hyp.ctm")
 
 
 @needs("shared", "compute-wer", "sclite")
