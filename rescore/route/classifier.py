@@ -77,6 +77,10 @@ class Classifier(Stored, ABC):
     def scores(self, corpus: Corpus) -> np.ndarray:
         """For `normalised` text, float32 [sentence, domain], higher for the likelier domain."""
 
+    def rounded(self) -> Self:
+        """A copy with nearly the same scores that takes less space, if there is one."""
+        return self
+
 
 def normalised(corpus: Corpus) -> Corpus:
     """In lower case, as case says nothing of the domain, and over only the words that it uses."""

@@ -9,7 +9,8 @@ The general model factors out and keeps its own column, so it is scored only onc
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -73,6 +74,16 @@ class RoutedCost(Column, kind="route/cost"):
                 ratios = model.log_ratios(self.background, sentences.take(rows))
                 total[rows] = np.logaddexp(total[rows], np.log(weight[owners[rows]]) + ratios)
         return -total
+
+    def rounded(self) -> Self:
+        """A copy that routes and scores nearly the same, and is stored in a fifth of the space."""
+        classifiers = {name: x.rounded() for name, x in self.router.classifiers.items()}
+        background, *models = (
+            DomainModel([model.rounded() for model in part.models])
+            for part in (self.background, *self.models)
+        )
+        router = replace(self.router, classifiers=classifiers)
+        return replace(self, router=router, background=background, models=models)
 
     def describe(self) -> str:
         return f"{'hard' if self.hard else 'soft'} routing among {len(self.models)} domains"

@@ -2,8 +2,8 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -104,6 +104,9 @@ class Linear(Classifier, kind="route/linear"):
             sums = sums if units is None else row_sums(units, sums)
             scores += sums[:, :-1] / _length(sums[:, -1:])
         return scores
+
+    def rounded(self) -> Self:
+        return replace(self, blocks={name: x.rounded() for name, x in self.blocks.items()})
 
     def validate(self) -> None:
         require(self.biases.ndim == 1 and self.biases.dtype == np.float32)

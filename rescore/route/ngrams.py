@@ -1,12 +1,13 @@
 """Scores that are sums over n-grams, which all the count-based classifiers come down to."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from lm.index import ABSENT, Index, fold
 from lm.kernel import kernel, simd_kernel
+from lm.packing import round_to
 from lm.ragged import Ragged
 from lm.store import Stored, require
 
@@ -44,6 +45,10 @@ class Weights(Stored, kind="route/weights"):
 
     def sums(self, keys: Ragged) -> np.ndarray:
         return row_sums(self.find(keys), self.table)
+
+    def rounded(self) -> Self:
+        order = np.argsort(self.features.keys)  # Sorted keys pack well.
+        return type(self)(Index.of(self.features.keys[order]), round_to(self.table[order], 1 / 8))
 
     def validate(self) -> None:
         require(self.table.ndim == 2 and len(self.table) == len(self.features.keys))

@@ -1,8 +1,8 @@
 """Likelihood ratios, per word, between a model of each domain and a model of all the others."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -37,6 +37,9 @@ class NgramRatios(Classifier, kind="route/ngram-ratios"):
     def scores(self, corpus: Corpus) -> np.ndarray:
         tokens = with_markers(restricted(self.vocab, corpus).sentences)
         return _per_word(self.weights.sums(ngram_keys(tokens, 1, self.order)), corpus)
+
+    def rounded(self) -> Self:
+        return replace(self, weights=self.weights.rounded())
 
     def validate(self) -> None:
         require(self.order in range(1, MAX_ORDER + 1))

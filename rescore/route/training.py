@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -180,13 +181,15 @@ def train_routed_cost(
     DEV's lists as it routes their references.
     """
     examples = Examples.of(corpus, domains)
+    # Beside the linear classifier, bigram ratios route as well as longer ones.
+    train = partial(train_classifiers, settings=Settings(order=2))
     if dev_domains:
         check_held_out(examples, dev_text, dev_domains)
-        router = calibrate(examples, train_classifiers(examples), dev_text, dev_domains)
+        router = calibrate(examples, train(examples), dev_text, dev_domains)
     else:
         kept, held = examples.split()
-        router = calibrate(examples, train_classifiers(kept), held.corpus, held.domains)
-        router = replace(router, classifiers=train_classifiers(examples))
+        router = calibrate(examples, train(kept), held.corpus, held.domains)
+        router = replace(router, classifiers=train(examples))
         dev_domains = Labels(router.domains, router.route(dev_text).posteriors.argmax(axis=1))
     background, *models = parallel(
         lambda name: train_domain_model(examples, name), [None, *router.domains]

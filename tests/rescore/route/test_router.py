@@ -131,6 +131,12 @@ def test_a_saved_system_prefers_words_of_the_lists_domain(column, tmp_path):
     assert column.costs(NBest.of({"u": ["zzz", ""]})).tolist() == [0, 0]
 
 
+def test_a_rounded_column_is_smaller_and_close(column):
+    lists, rounded = Dev.read(EXAMPLE / "test").lists, column.rounded()
+    assert store.size(rounded) < 0.6 * store.size(column)
+    assert np.abs(rounded.costs(lists) - column.costs(lists)).mean() < 0.1
+
+
 def test_domains_can_be_trained_apart(column, examples, tmp_path):
     store.save(train_domain_model(examples, "music"), tmp_path / "music")
     music = store.load(tmp_path / "music", DomainModel, "domain model")
