@@ -48,6 +48,7 @@ class Mixture(LanguageModel, kind="mixture"):
         """Weigh the members by EM on text that none was trained on, and drop the negligible."""
         held_out.require_words()
         even = cls.of(members)
+        even.vocab.check_fit(held_out)
         costs = np.array(list(parallel(lambda m: m.word_costs(held_out).values, [*even.members])))
         weights = em_weights(costs)
         kept = np.flatnonzero(weights >= min(_NEGLIGIBLE, weights.max())).tolist()

@@ -101,6 +101,7 @@ class LanguageModel(Stored, ABC):
 
     def perplexity(self, corpus: Corpus) -> Perplexity:
         corpus.require_words()
+        self.vocab.check_fit(corpus)
         unknown = int(corpus.word_counts()[self.vocab.missing(corpus.words)].sum())
         cost = float(self.sentence_costs(corpus).sum())
         return Perplexity(len(corpus), len(corpus.sentences.values), unknown, cost)
@@ -108,7 +109,8 @@ class LanguageModel(Stored, ABC):
     def _batches(self, corpus: Corpus) -> list[Corpus]:
         """The corpus in our word ids, in pieces."""
         states = corpus.states if self.reads_states else None
-        whole = Corpus(self.vocab.words, self.vocab.encode(corpus), states=states)
+        sentences = corpus.sentences.map(self.vocab.ids(corpus.words))
+        whole = Corpus(self.vocab.words, sentences, states=states)
         count = len(whole.sentences.values) // _BATCH_WORDS
         if count < 2:
             return [whole]

@@ -22,6 +22,10 @@ BOS, EOS, UNK = range(3)
 _SUBWORD = re.compile(r"^[▁Ġ]|^##.|.@@$")
 
 
+def is_subword(word: str) -> bool:
+    return bool(_SUBWORD.search(word))
+
+
 def is_unknown(word: str) -> bool:
     return word.lower() == SPECIAL[UNK]
 
@@ -76,24 +80,22 @@ class Vocabulary(Stored, kind="vocabulary"):
         return len(self.words)
 
     def __contains__(self, word: str) -> bool:
-        return word in self._ids
+        return word in self.places
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Vocabulary) and np.array_equal(self.spellings, other.spellings)
 
     def ids(self, words: Sequence[str]) -> np.ndarray:
         """Each word's id, or UNK. A vocabulary that is all in one letter case ignores case."""
-        ids = np.fromiter(map(self._ids.get, words, repeat(-1)), np.int32, len(words))
+        ids = np.fromiter(map(self.places.get, words, repeat(-1)), np.int32, len(words))
         for i in np.flatnonzero(ids < 0).tolist():
-            ids[i] = self._ids.get(self.recase(words[i]), UNK)
+            ids[i] = self.places.get(self.recase(words[i]), UNK)
         return ids
 
     def encode(self, corpus: Corpus) -> Ragged:
         """The sentences as our ids. Text that this vocabulary plainly does not fit is an error."""
-        sentences = corpus.sentences.map(self.ids(corpus.words))
-        if np.count_nonzero(sentences.values == UNK) > 0.05 * len(sentences.values):
-            self._check_fit(corpus)
-        return sentences
+        self.check_fit(corpus)
+        return corpus.sentences.map(self.ids(corpus.words))
 
     def restrict(self, corpus: Corpus) -> Corpus:
         """The same text over our words, with `<unk>` for all others."""
@@ -109,7 +111,7 @@ class Vocabulary(Stored, kind="vocabulary"):
         require(tuple(self.words[:3]) == SPECIAL and is_unknown(self.unknown))
 
     @cached_property
-    def _ids(self) -> dict[str, int]:
+    def places(self) -> dict[str, int]:
         return {word: i for i, word in enumerate(self.words)}
 
     @cached_property
@@ -120,20 +122,23 @@ class Vocabulary(Stored, kind="vocabulary"):
 
     @cached_property
     def _has_subwords(self) -> bool:
-        return sum(bool(_SUBWORD.search(word)) for word in self.words) > 0.1 * len(self)
+        return sum(map(is_subword, self.words)) > 0.1 * len(self)
 
-    def _check_fit(self, corpus: Corpus) -> None:
+    def check_fit(self, corpus: Corpus) -> None:
+        """Refuse a file of another kind of token, or in another language."""
         counts = corpus.word_counts()
         missing = np.flatnonzero(self.missing(corpus.words) & (counts > 0))
+        if counts[missing].sum() <= 0.05 * counts.sum():
+            return
         unknown = [corpus.words[i] for i in missing]
         shares = counts[missing] / counts.sum()
 
         def share(test: Callable[[str], object]) -> float:
             return float(sum(x for word, x in zip(unknown, shares, strict=True) if test(word)))
 
-        if unknown and self._has_subwords and not any(map(_SUBWORD.search, corpus.words)):
+        if unknown and self._has_subwords and not any(map(is_subword, corpus.words)):
             cause = "The model is over subwords: use a model of whole words."
-        elif share(_SUBWORD.search) > 0.2:
+        elif share(is_subword) > 0.2:
             cause = "The text is in subwords: join them into words first."
         elif share(lambda word: word.lower() in self or word.upper() in self) > 0.5:
             cause = "Their letter case differs: put the text and the model in the same case."

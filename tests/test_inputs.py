@@ -258,9 +258,10 @@ def shout(text):
 
 @pytest.mark.parametrize("name", ["d/text", "d/nbest/words_text"])
 @pytest.mark.parametrize("command", [c for c in COMMANDS if re.match("tune|fit|report", c)])
-def test_lists_and_references_need_one_case(command, name):
+def test_lists_and_references_may_differ_in_case(command, name):
+    before = outcome(command)[0]
     edit(name, shout)
-    refused(command, "letter case")
+    assert outcome(command)[0] == before
 
 
 def test_lists_in_subwords_do_not_tune():

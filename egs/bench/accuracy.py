@@ -75,7 +75,7 @@ def main(corpus: Path, work: Path, neural: bool) -> None:
     for name, left_out in ("KenLM 4-gram", "lstm"), ("LSTM + KenLM", None):
         kept = [key for key in costs if key != left_out]
         weights = tune_weights(dev, {key: tuning[key] for key in kept})
-        peer = lists.cheapest(weigh({key: costs[key] for key in kept}, weights, len(test.errors)))
+        peer = lists.cheapest(weigh(lists, {key: costs[key] for key in kept}, weights))
         print(f"{name}: {test.wer(peer):.2f}")
     predefined = ["--predefined", corpus / "classes.txt"] * (corpus / "classes.txt").exists()
     for name, options in [("fit", []), ("fit-neural", ["--neural"])][: 1 + neural]:

@@ -13,6 +13,9 @@ from rescore.cli.command import Output, OutputFolder, command, rare
 _tables = rare(
     "--cost", "tables", multiple=True, metavar="TABLE", help="Your own table beside words_text."
 )
+_language = click.option(
+    "--language", default="en", metavar="CODE", help="For numbers, sounds and word frequencies."
+)
 
 
 @command()
@@ -32,6 +35,7 @@ _tables = rare(
 @click.option(
     "--text", "texts", multiple=True, type=click.Path(), help="Background text. Repeat for more."
 )
+@_language
 @_tables
 @options.lists("dev")
 @options.ids
@@ -58,6 +62,7 @@ def fit(system: str, neural: bool, causal_lm: str | None, fine_tune: bool, **par
 @click.argument("dev", type=click.Path())
 @click.argument("system", type=Output("system"))
 @options.models
+@_language
 @_tables
 @rare("--letter-count", is_flag=True, help="Also weigh the number of letters.")
 @options.lists("dev")
@@ -94,11 +99,13 @@ def _weights(
     callback=_weights,
     help="Repeat for more.",
 )
+@_language
 def system(system: str, **params: Any) -> None:
     """Make a system from given weights, with no DEV.
 
     The columns and their default weights are ac_cost 0.1, lm_cost 0.5, word_count 0, and 0.5
-    shared among lm1, lm2... in the order of --lm.
+    shared among lm1, lm2... in the order of --lm. With no --weight, lists that lack one of Kaldi's
+    two costs get cautious weights instead, which suit any recogniser.
 
     \b
     Example:

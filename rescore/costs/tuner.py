@@ -8,13 +8,14 @@ import numpy as np
 
 from lm.kernel import kernel
 from lm.ragged import Ragged
+from rescore.costs.columns import spread
 from rescore.costs.dev import Dev
+from rescore.costs.weighted import softmax, weigh
 from rescore.data.lists import AC_COST, NBest
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_CLIP = 100.0  # In units of a column's typical spread: past this, a cost is simply very high.
 _PULL = 0.05  # Towards zero, in errors. Without it the softmax hardens into a staircase.
 
 
@@ -29,22 +30,25 @@ class Risk:
     columns: np.ndarray  # [column, hypothesis], standardised,
     units: np.ndarray  # and what each was divided by.
     errors: Ragged
+    barred: np.ndarray  # Infinity for a hypothesis that is ruled out, and otherwise 0.
     features: "csr_array | None" = None  # Scaled so that their weights have a unit prior.
 
     @classmethod
     def of(cls, dev: Dev, costs: Mapping[str, np.ndarray]) -> Self:
         columns, units = zip(*(standardise(dev.lists, c) for c in costs.values()), strict=True)
         errors = Ragged(dev.errors, dev.lists.offsets)
-        return cls(list(costs), np.array(columns), np.array(units), errors)
+        barred = np.where(weigh(dev.lists, costs, dict.fromkeys(costs, 1.0)) == np.inf, np.inf, 0)
+        return cls(list(costs), np.array(columns), np.array(units), errors, barred)
 
     def take(self, utterances: np.ndarray) -> "Risk":
         rows = Ragged.positions(self.errors.offsets).take(utterances)
         features = None if self.features is None else self.features[rows.values]
         columns = self.columns.take(rows.values, 1)
-        return Risk(self.names, columns, self.units, rows.map(self.errors.values), features)
+        errors, barred = rows.map(self.errors.values), self.barred[rows.values]
+        return Risk(self.names, columns, self.units, errors, barred, features)
 
     def totals(self, weights: np.ndarray) -> np.ndarray:
-        totals = np.einsum("k,kh->h", weights[: len(self.names)], self.columns)
+        totals = np.einsum("k,kh->h", weights[: len(self.names)], self.columns) + self.barred
         return (
             totals if self.features is None else totals + self.features @ weights[len(self.names) :]
         )
@@ -86,15 +90,9 @@ def tune_weights(dev: Dev, costs: Mapping[str, np.ndarray]) -> dict[str, float]:
 
 
 def standardise(lists: NBest, costs: np.ndarray) -> tuple[np.ndarray, float]:
-    """Costs above their list's lowest, in units of their median; and that unit.
-
-    A few huge costs would swamp a mean or a standard deviation.
-    """
-    costs = costs.clip(max=1e300)
-    excess = costs - np.repeat(costs[lists.cheapest(costs)], lists.sizes)
-    spread = excess[(excess > 1e-9) & (excess < 1e8)]
-    unit = float(np.median(spread)) if len(spread) else 1.0
-    return excess.clip(max=_CLIP * unit) / unit, unit
+    """Costs above their list's lowest, in units of their spread, or 0 if infinite; and the unit."""
+    unit, finite = spread(lists, costs), costs.clip(max=1e300)
+    return np.where(costs == np.inf, 0, finite - lists.lowest(finite)) / unit, unit
 
 
 def expected_errors(totals: np.ndarray, errors: Ragged) -> tuple[np.ndarray, np.ndarray]:
@@ -119,15 +117,11 @@ def _expected_errors(
 ) -> tuple[np.ndarray, np.ndarray]:
     risks, slopes = np.empty(len(offsets) - 1), np.empty(len(totals))
     for u in range(len(risks)):
-        rows = range(offsets[u], offsets[u + 1])
-        lowest, mass, mean = np.inf, 0.0, 0.0
-        for row in rows:
-            lowest = min(lowest, totals[row])
-        for row in rows:
-            slopes[row] = np.exp(lowest - totals[row]) if totals[row] < lowest + 30 else 0.0
-            mass += slopes[row]
-            mean += slopes[row] * errors[row]
-        risks[u] = mean / mass
-        for row in rows:
-            slopes[row] *= (risks[u] - errors[row]) / mass
+        softmax(totals, offsets[u], offsets[u + 1], slopes)
+        risk = 0.0
+        for row in range(offsets[u], offsets[u + 1]):
+            risk += slopes[row] * errors[row]
+        for row in range(offsets[u], offsets[u + 1]):
+            slopes[row] *= risk - errors[row]
+        risks[u] = risk
     return risks, slopes

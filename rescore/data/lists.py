@@ -1,7 +1,7 @@
 """N-best lists: the one type that every reader makes and every rescorer takes."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
@@ -10,9 +10,12 @@ import numpy as np
 
 from lm.corpus import Corpus, Labels
 from lm.errors import InputError
+from lm.index import intern
 from lm.kernel import kernel
 from lm.ragged import Ragged, offsets_of
 from rescore.data.context import Context, Details
+from rescore.text.normaliser import TextNormaliser
+from rescore.text.words import sequence_keys
 
 AC_COST, LM_COST = RECOGNISER_COSTS = "ac_cost", "lm_cost"
 
@@ -34,6 +37,7 @@ class NBest:
     details: Sequence[Details] | None = None  # Of each hypothesis.
     written: Corpus | None = None  # The recogniser's own words, if `hypotheses` are other tokens.
     first_pass_ranks: np.ndarray | None = None  # None if they are the positions.
+    scores: frozenset[str] = frozenset()  # The tables that held scores, and have been negated.
 
     @classmethod
     def of(
@@ -76,7 +80,9 @@ class NBest:
         if any(part.details for part in parts):
             details = [x for p in parts for x in p.details or [Details()] * len(p.hypotheses)]
         offsets = offsets_of(np.concatenate([part.sizes for part in parts]))
-        return NBest(utterances, offsets, hypotheses, costs, contexts, details)
+        return NBest(
+            utterances, offsets, hypotheses, costs, contexts, details, scores=parts[0].scores
+        )
 
     def __len__(self) -> int:
         return len(self.utterances)
@@ -104,6 +110,10 @@ class NBest:
     def ranks(self) -> np.ndarray:
         """Each hypothesis's place in the first pass's list, from 0, whatever has been cut since."""
         return self.positions if self.first_pass_ranks is None else self.first_pass_ranks
+
+    @property
+    def as_written(self) -> Corpus:
+        return self.written or self.hypotheses
 
     def renumbered(self) -> Self:
         """As if the first pass had given just these, in this order."""
@@ -138,7 +148,29 @@ class NBest:
             self.details and _take(self.details, kept),
             self.written and self.written.take(kept),
             self.ranks[kept],
+            self.scores,
         )
+
+    def as_costs(self, scores: Iterable[str]) -> Self:
+        """With those tables negated, unless they have been."""
+        if not (new := self.costs.keys() & set(scores) - self.scores):
+            return self
+        costs = {name: -x if name in new else x for name, x in self.costs.items()}
+        return replace(self, costs=costs, scores=self.scores | new)
+
+    def lowest(self, costs: np.ndarray) -> np.ndarray:
+        """For each hypothesis, the lowest cost in its list."""
+        return np.repeat(np.minimum.reduceat(costs, self.firsts), self.sizes)
+
+    def groups(self) -> np.ndarray:
+        """A number for each hypothesis, shared by those of its list that have the same words."""
+        return intern(sequence_keys(self.hypotheses.sentences) + self.owners)[0]
+
+    def widened(self, rows: Ragged, costs: np.ndarray) -> np.ndarray:
+        """From the costs of some hypotheses, a column in which the others are ruled out."""
+        column = np.full(len(self.hypotheses), np.inf)
+        column[rows.values] = costs
+        return column
 
     def cheapest(self, costs: np.ndarray) -> np.ndarray:
         """The hypothesis with the lowest cost in each list."""
@@ -152,11 +184,15 @@ class NBest:
     def sorted_by(self, costs: np.ndarray) -> "NBest":
         return self.select(Ragged(np.lexsort((costs, self.owners)), self.offsets)).renumbered()
 
+    def normalised(self, normaliser: TextNormaliser | None) -> Self:
+        """With tokens for hypotheses, and the recogniser's words kept beside them."""
+        written = self.as_written
+        tokens = normaliser(written) if normaliser else written
+        return replace(self, hypotheses=tokens, written=None if tokens is written else written)
+
     def transcripts(self, chosen: np.ndarray) -> Corpus:
         """One hypothesis for each utterance, as it was written, with ids."""
-        return replace(
-            (self.written or self.hypotheses).take(chosen).compact(), ids=self.utterances
-        )
+        return replace(self.as_written.take(chosen).compact(), ids=self.utterances)
 
 
 def _take(items: Sequence[T], rows: np.ndarray) -> list[T]:

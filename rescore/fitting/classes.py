@@ -9,7 +9,7 @@ from classing.annotation import Annotation
 from classing.cluster import Method
 from classing.conllu import read_conllu
 from classing.files import Classes, load_classes
-from classing.lists import Lists
+from classing.lists import Phrases, as_lists
 from classing.pos import Tagger, tag
 from classing.schemes import Rest, Scheme
 from classing.summary import Summary
@@ -27,7 +27,7 @@ class Classing:
     num: int | None = None
     method: Method = "auto"
     seed: int | None = None
-    predefined: StrPath | None = None
+    predefined: Phrases | None = None
     annotated: bool = False  # Take lists from the text's slots or word tags.
     semantic_tags: bool = False  # Class words by their slot or bracketed concept.
     pos: Literal["hard", "soft"] | None = None
@@ -61,7 +61,7 @@ class Classing:
             tagger = Tagger.load(tagger)
         scheme = Scheme(
             vocab.restrict(corpus) if vocab else corpus,
-            Lists.read(self.predefined) if self.predefined else None,
+            as_lists(self.predefined, classes=True) if self.predefined else None,
             annotation.entities if annotation and self.annotated else None,
             annotation.concepts if annotation and self.semantic_tags else None,
             tag(corpus, tagger) if self.pos else None,

@@ -1,30 +1,36 @@
 """From TRAIN and DEV to a system, and an account of it."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
+from classing.lists import Phrases
 from lm.files import StrPath
-from rescore.costs.columns import Column
+from rescore.costs.columns import Column, ModelCost
 from rescore.costs.dev import Comparison
+from rescore.costs.relative import Rank
+from rescore.costs.weighted import weigh
 from rescore.data.directory import Text
 from rescore.fitting.folds import assign_folds
 from rescore.fitting.inputs import Inputs, LabelledSet
 from rescore.fitting.parts import Neural, Parts
-from rescore.fitting.selection import Selection, Step, first_pass_system
+from rescore.fitting.selection import Selection, Step, is_clear_gain
+from rescore.fitting.style import learn_style
 from rescore.fitting.tuning import base_columns
 from rescore.formats.source import Data
+from rescore.system.confidence import Calibration
 from rescore.system.models import Model
-from rescore.system.system import ROUTING, System
+from rescore.system.result import Result
+from rescore.system.system import PAGE, ROUTING, System
 from rescore.wer.page import write_system_page
 
 log = logging.getLogger(__name__)
 
 FOLDS = 5
-PAGE = "dev.html"
 
 
 @dataclass(frozen=True)
@@ -35,13 +41,13 @@ class Fitted:
     steps: Sequence[Step]
     dev: Comparison
     _data: LabelledSet
-    _costs: Mapping[str, np.ndarray]  # The system's columns on DEV.
+    _result: Result  # On DEV, cross-validated.
 
     def save(self, folder: StrPath) -> Path:
         """Write the system and a report on DEV, whose path is returned."""
         self.system.save(folder)
         page, data = Path(folder, PAGE), self._data
-        write_system_page(page, self.system, data.dev, data.folder, self._costs, tuned_here=True)
+        write_system_page(page, self.system, data.dev, data.folder, self._result)
         return page
 
     def __str__(self) -> str:
@@ -61,13 +67,14 @@ def fit(
     train: Text,
     dev: Data,
     *,
-    predefined: StrPath | None = None,
+    predefined: Phrases | None = None,
     models: Sequence[Model] = (),
     texts: Sequence[Text] = (),
     tables: Sequence[str] = (),
     pos: bool = False,
     neural: Neural | bool = False,
     ids: bool | None = None,
+    language: str = "en",
 ) -> Fitted:
     """Train on `train`, and choose every setting on `dev`.
 
@@ -75,7 +82,7 @@ def fit(
     `tables` join in where they help, and so do part-of-speech classes with `pos`, and LSTMs and a
     pretrained LM with `neural`.
     """
-    given = Inputs.read(train, dev, predefined, models, texts, tables, ids)
+    given = Inputs.read(train, dev, predefined, models, texts, tables, ids, language)
     parts, whole = Parts(given, pos, Neural() if neural is True else neural or None), given.dev.dev
     folds = assign_folds(len(whole.lists), FOLDS, given.dev.speakers)
     selection = Selection(parts.dev, folds, base_columns(whole.lists))
@@ -87,19 +94,43 @@ def fit(
     selection.try_features("confusions", replace(parts.features, confusions=True), (1.0,))
     selection.try_minimum_risk()
 
-    result = whole.compare(whole.lists.firsts)
-    if selection.beats_first_pass():
-        system = selection.system(parts.shortlist)
-        result = replace(result, rescored=parts.dev.wer(selection.chosen))
-        costs = system.column_costs(whole.lists, known=selection.costs)
-    else:
+    system, result = _chooser(parts, selection)
+    idle = {name: column for name, column in offered.items() if column.tables or name == ROUTING}
+    # With no say in the words, a router still names domains, and a table is still a known name.
+    weights = dict.fromkeys(idle, 0.0) | dict(system.weights)
+    system = replace(system, columns=idle | dict(system.columns), weights=weights)
+    judge = cast(ModelCost, offered["mixture"]) if "mixture" in system.columns else None
+    calibration = Calibration.fit(result, whole.references, given.normaliser, judge)
+    errors = whole.errors_of(given.normaliser(result.transcripts))
+    system = replace(system, calibration=calibration)
+    return Fitted(system, selection.steps, whole.compare(errors), given.dev, result)
+
+
+def _chooser(parts: Parts, selection: Selection) -> tuple[System, Result]:
+    """The system that chooses among hypotheses, and its cross-validated result on DEV."""
+    given, whole, short = parts.given, parts.given.dev.dev, parts.dev
+    system = System(
+        {"rank": Rank()}, {"rank": 1.0}, normaliser=given.normaliser, scores=given.scores
+    )
+    if not is_clear_gain(short.errors[short.lists.firsts], short.errors[selection.chosen]):
         log.warning("DEV shows no clear gain, so the system keeps the first pass's choices.")
-        system = first_pass_system(whole)
-        costs = system.column_costs(whole.lists)
-    if ROUTING in offered:  # Even if it has no say in the words, it can name their domain.
-        columns, weights = (
-            {**system.columns, ROUTING: offered[ROUTING]},
-            {ROUTING: 0.0, **system.weights},
-        )
-        system = replace(system, columns=columns, weights=weights)
-    return Fitted(system, selection.steps, result, given.dev, costs)
+        return system, system.run(whole.lists)
+    kept = selection.weighted()
+    is_styled = given.written.words != given.text.words
+    system = replace(
+        system,
+        columns=kept.columns,
+        weights=kept.weights,
+        shortlist=parts.shortlist,
+        risk_scale=selection.risk_scale,
+        style=learn_style(short, selection.chosen, given.written if is_styled else None),
+    )
+    costs = {name: selection.costs[name] for name in selection.columns if kept.weights[name]}
+    totals = selection.totals
+    if "learned" in kept.columns:  # As held out, so that the costs add up to the totals.
+        with np.errstate(invalid="ignore"):
+            costs["learned"] = np.nan_to_num(totals - weigh(short.lists, costs, kept.weights))
+    costs = {name: whole.lists.widened(parts.rows, column) for name, column in costs.items()}
+    return system, system.decide(
+        whole.lists, system, costs, whole.lists.widened(parts.rows, totals)
+    )

@@ -13,12 +13,11 @@ from typing import Self
 
 import numpy as np
 
-from classing.lists import Lists
+from classing.lists import Lists, Phrases, as_lists
 from classing.schemes import Scheme
 from classing.spans import Spans
 from lm.backoff import BackoffModel
 from lm.corpus import Corpus
-from lm.files import StrPath
 from lm.jobs import parallel, progress
 from lm.kneser_ney import train_kneser_ney
 from lm.mixture import Mixture
@@ -165,11 +164,11 @@ def train_mixture(
     order: int = 4,
     vocab: Vocabulary | None = None,
     held_out: Corpus | None = None,
-    predefined: StrPath | Lists | None = None,
+    predefined: Phrases | None = None,
     pos: bool = False,
 ) -> Mixture:
     """Weighted by EM on `held_out`, or else equally, which is nearly as good."""
-    lists = predefined if isinstance(predefined, Lists | None) else Lists.read(predefined)
+    lists = None if predefined is None else as_lists(predefined, classes=True)
     members = Classings.of(corpus, order, vocab, lists, pos=pos).full_members()
     return Mixture.of(members) if held_out is None else Mixture.fit(members, held_out)
 

@@ -9,9 +9,9 @@ from lm.corpus import Corpus
 from lm.files import StrPath
 from lm.jobs import parallel
 from lm.lstm import Lstm, train_lstm
-from lm.vocab import Vocabulary
-from rescore.costs.columns import BackwardCost, Column, ModelCost
+from rescore.costs.columns import Column, ModelCost
 from rescore.costs.dev import Dev
+from rescore.costs.lexicon import Lexicon
 from rescore.costs.tuner import tune_weights
 from rescore.costs.weighted import WeightedSum
 from rescore.neural import TopOfList
@@ -22,7 +22,7 @@ _COPIES = 8  # Of the text, with other entities in it.
 
 def neural_columns(
     corpus: Corpus,
-    vocab: Vocabulary,
+    lexicon: Lexicon,
     dev: Dev,
     base: Mapping[str, Column],
     entities: Lists | None = None,
@@ -39,6 +39,7 @@ def neural_columns(
     """
     # First, so that a wrong name is found before any training.
     pretrained = CausalLm.from_pretrained(causal_lm) if causal_lm else None
+    vocab = lexicon.vocab
     classes = Scheme(corpus, entities).hard(vocab)
     copies = [entities.substitute(corpus, seed + i) for i in range(_COPIES)] if entities else []
 
@@ -51,8 +52,8 @@ def neural_columns(
         tasks["causal_lm"] = lambda: (
             pretrained.fine_tune(corpus, copies, seed) if fine_tune else pretrained
         )
-    tasks["lstm"] = lambda: ModelCost(lstm(*texts))
-    tasks["backward_lstm"] = lambda: BackwardCost(lstm(*map(Corpus.reversed, texts)))
+    tasks["lstm"] = lambda: ModelCost(lstm(*texts), lexicon=lexicon)
+    tasks["backward_lstm"] = lambda: ModelCost(lstm(*map(Corpus.reversed, texts)), True, lexicon)
     columns = dict(zip(tasks, parallel(call, list(tasks.values())), strict=True))
     if pretrained:
         cheap = {**base, "lstm": columns["lstm"]}

@@ -10,25 +10,23 @@ from lm.kneser_ney import train_kneser_ney
 from lm.mixture import Mixture
 from lm.model import LanguageModel
 from lm.model_m.symbols import Symbols
+from lm.ragged import Ragged
 from lm.vocab import Vocabulary
-from rescore.costs.columns import (
-    BackwardCost,
-    Column,
-    Dissent,
-    LetterCount,
-    ModelCost,
-    Rank,
-    UnknownCount,
-)
+from rescore.costs.columns import Column, LetterCount, ModelCost, UnknownCount
 from rescore.costs.dev import Dev
 from rescore.costs.learned import Features
+from rescore.costs.lexicon import Lexicon
+from rescore.costs.relative import Disagreement, Rank
+from rescore.costs.spelling import SpellingCost
 from rescore.costs.tuner import tune_weights
+from rescore.costs.weighted import WeightedSum
 from rescore.fitting.inputs import Inputs
 from rescore.fitting.mixing import Classings, train_phrase_cost
 from rescore.fitting.train_lists import learn_costs
-from rescore.fitting.tuning import base_columns, table_columns
+from rescore.fitting.tuning import SPELLING, base_columns, model_columns, table_columns
 from rescore.route.training import train_routed_cost
-from rescore.system.system import ROUTING, Shortlist, System
+from rescore.system.shortlist import Shortlist
+from rescore.system.system import ROUTING
 
 log = logging.getLogger(__name__)
 
@@ -55,20 +53,35 @@ class Parts:
         dev = self.given.dev.dev
         if dev.lists.sizes.max() <= DEPTH:
             return None
-        columns = base_columns(dev.lists) | table_columns(self.given.tables)
+        columns = base_columns(dev.lists) | table_columns(self.given.tables, dev.lists)
         columns |= {
             "letter_count": LetterCount(),
             "trigram": self._ngram(3),
             "unigram": self._ngram(1),
         }
         weights = tune_weights(dev, {name: x.costs(dev.lists) for name, x in columns.items()})
-        return Shortlist(System(columns, weights), DEPTH)
+        return Shortlist(WeightedSum(columns, weights), DEPTH)
+
+    @cached_property
+    def rows(self) -> Ragged:
+        """DEV's hypotheses that are on the shortlist."""
+        lists = self.given.dev.dev.lists
+        return self.shortlist.cut(lists)[1] if self.shortlist else Ragged.positions(lists.offsets)
 
     @cached_property
     def dev(self) -> Dev:
-        """DEV as the columns will see it: only the shortlist."""
-        whole = self.given.dev.dev
-        return whole.select(self.shortlist.rows(whole.lists)) if self.shortlist else whole
+        """DEV as the columns will see it."""
+        return self.given.dev.dev.select(self.rows)
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        """All that is trained here has one vocabulary, and so shares this."""
+        unigram = train_kneser_ney(self.given.text, 1, self._classings.vocab, quiet=True)
+        return Lexicon.of(unigram, self.given.normaliser)
+
+    @cached_property
+    def spelling(self) -> SpellingCost:
+        return SpellingCost.of(self.lexicon)
 
     @cached_property
     def features(self) -> Features:
@@ -85,27 +98,27 @@ class Parts:
         routing, neural = self._routing(), self._neural_columns()
         log.info("Training Model M mixtures.")
         mixture = Mixture.fit(classings.members() | self._background(), references)
-        yield "Model M mixture", {"mixture": ModelCost(mixture)}
+        wider = mixture.vocab != classings.vocab
+        lexicon = Lexicon.of(mixture, given.normaliser) if wider else self.lexicon
+        yield "Model M mixture", {"mixture": ModelCost(mixture, lexicon=lexicon)}
         yield "letter count", {"letter_count": LetterCount()}
         backward = Mixture.fit(classings.backward().members(), references.reversed())
-        yield "backward mixture", {"backward": BackwardCost(backward)}
+        yield "backward mixture", {"backward": ModelCost(backward, True, self.lexicon)}
         if routing:
             yield "domain routing", {ROUTING: routing}
         for name, part in _NEURAL_PARTS.items():
             if name in neural:
                 yield part, {name: neural[name]}
         yield "unigram", {"unigram": self._ngram(1)}
-        yield (
-            "unknown-word count",
-            {"unknown_count": UnknownCount(Vocabulary.from_corpus(given.text))},
-        )
+        unknown = UnknownCount(Vocabulary.from_corpus(given.text), self.lexicon)
+        yield "unknown words", {"unknown_count": unknown, SPELLING: self.spelling}
         if given.lists:
             yield "phrases as tokens", {"phrases": train_phrase_cost(classings.text, given.lists)}
-        for i, model in enumerate(given.models, 1):
-            yield f"your model {i}", {f"lm{i}": ModelCost(model)}
-        for name, column in table_columns(given.tables).items():
+        for i, (name, own) in enumerate(self._own_models.items(), 1):
+            yield f"your model {i}", {name: own}
+        for name, column in table_columns(given.tables, given.dev.dev.lists).items():
             yield f"your {name}", {name: column}
-        yield "rank and agreement", {"rank": Rank(), "dissent": Dissent()}
+        yield "rank and agreement", {"rank": Rank(), "disagreement": Disagreement()}
         log.info("Learning costs from the lists.")
         if given.train:
             learned = learn_costs(given.train, self.features, DEPTH)
@@ -144,14 +157,14 @@ class Parts:
             return {}
         from rescore.fitting.neural import neural_columns
 
-        text, vocab, settings = self._classings.text, self._classings.vocab, self.neural
+        text, settings = self._classings.text, self.neural
         quick = base_columns(self.dev.lists) | {
             "letter_count": LetterCount(),
             "trigram": self._ngram(3),
         }
         return neural_columns(
             text,
-            vocab,
+            self.lexicon,
             self.dev,
             quick,
             self.given.lists,
@@ -160,13 +173,20 @@ class Parts:
         )
 
     def _ngram(self, order: int) -> ModelCost:
-        return ModelCost(
-            train_kneser_ney(self.given.text, order, self._classings.vocab, quiet=True)
-        )
+        model = train_kneser_ney(self.given.text, order, self._classings.vocab, quiet=True)
+        return ModelCost(model, lexicon=self.lexicon)
+
+    @cached_property
+    def _own_models(self) -> dict[str, ModelCost]:
+        return model_columns(self.given.models, self.given.normaliser)
 
     def _background(self) -> dict[str, LanguageModel]:
-        """The user's models, and one of each further text."""
-        models = {f"your model {i}": model for i, model in enumerate(self.given.models, 1)}
+        """The user's models, but for those of written text, and one of each further text."""
+        models = {
+            f"your model {i}": own.model
+            for i, own in enumerate(self._own_models.values(), 1)
+            if own.lexicon and len(own.lexicon.respellings) < 0.05 * len(own.model.vocab)
+        }
         for i, text in enumerate(self.given.texts, 1):
             models[f"your text {i}"] = train_kneser_ney(text, quiet=True)
         return models

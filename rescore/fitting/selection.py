@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lm.jobs import parallel
-from rescore.costs.columns import Column, Rank
+from rescore.costs.columns import Column
 from rescore.costs.dev import Dev
 from rescore.costs.learned import Features, LearnedCosts
 from rescore.costs.tuner import Risk
-from rescore.system.consensus import Calibration, minimum_risk
-from rescore.system.system import Shortlist, System
+from rescore.costs.weighted import WeightedSum, posteriors
+from rescore.system.choice import choose
 
-_EVIDENCE = 1.0  # By how many standard errors the whole must beat the first pass.
+_EVIDENCE = 1.0  # The standard errors that make a gain clear.
 _RISK_SCALE = 0.5  # Tuned totals are overconfident.
 
 
@@ -41,7 +41,7 @@ class Selection:
         """`folds` numbers each utterance's fold, and `base` is kept whatever it does."""
         self.dev, self._folds = dev, folds
         self.costs: dict[str, np.ndarray] = {}  # Of every column tried, on DEV.
-        self._risk_scale: float | None = None
+        self.risk_scale: float | None = None
         self._best = self._trial(base)
         self.steps = [Step("first pass", dev.wer(dev.lists.firsts), True)]
         self._record("recogniser's costs and word count", self._best, True)
@@ -51,11 +51,13 @@ class Selection:
         return self._best.columns
 
     @property
+    def totals(self) -> np.ndarray:
+        """Each from weights that did not see its utterance."""
+        return self._best.totals
+
+    @property
     def chosen(self) -> np.ndarray:
-        """The hypothesis that each utterance gets from weights that did not see it."""
-        if self._risk_scale:
-            return minimum_risk(self.dev.lists, self._best.totals, self._risk_scale)
-        return self.dev.lists.cheapest(self._best.totals)
+        return choose(self.dev.lists, self.totals, self.risk_scale)
 
     def try_columns(self, part: str, columns: Mapping[str, Column]) -> None:
         self._judge(part, [self._trial({**self.columns, **columns})])
@@ -73,25 +75,20 @@ class Selection:
 
     def try_minimum_risk(self) -> None:
         before = self.dev.wer(self.chosen)
-        after = self.dev.wer(minimum_risk(self.dev.lists, self._best.totals, _RISK_SCALE))
-        self._risk_scale = _RISK_SCALE if after < before else None
+        after = self.dev.wer(choose(self.dev.lists, self.totals, _RISK_SCALE))
+        self.risk_scale = _RISK_SCALE if after < before else None
         self.steps.append(Step("minimum-risk choice", after, after < before))
 
-    def beats_first_pass(self) -> bool:
-        gains = self.dev.errors[self.dev.lists.firsts] - self.dev.errors[self.chosen]
-        return bool(gains.sum() > _EVIDENCE * gains.std() * len(gains) ** 0.5)
-
-    def system(self, shortlist: Shortlist | None = None) -> System:
-        """Tuned on all of DEV, and calibrated on totals that did not see their utterances."""
-        dev, best = self.dev, self._best
+    def weighted(self) -> WeightedSum:
+        """What was kept, tuned on all of DEV."""
+        best = self._best
         solution = best.risk.minimise()
         columns, weights = dict(best.columns), best.risk.column_weights(solution)
         if best.learned:
             features, keys, priors = best.learned
             columns["learned"] = LearnedCosts.of(features, keys, solution[len(weights) :] * priors)
             weights["learned"] = 1.0
-        calibration = Calibration.fit(dev.lists, best.totals, self.chosen, dev.references)
-        return System(columns, weights, shortlist, self._risk_scale, calibration)
+        return WeightedSum(columns, weights)
 
     def _trial(self, columns: Mapping[str, Column]) -> _Trial:
         for name in columns.keys() - self.costs.keys():
@@ -112,17 +109,16 @@ class Selection:
         self._record(part, trial, kept=trial.soft_wer < self._best.soft_wer - 0.005)
 
     def _record(self, part: str, trial: _Trial, kept: bool) -> None:
-        wer = self.dev.wer(self.dev.lists.cheapest(trial.totals))
+        wer = self.dev.wer(choose(self.dev.lists, trial.totals, None))
         self.steps.append(Step(part, wer, kept, trial.soft_wer))
         if kept:
             self._best = trial
 
 
-def first_pass_system(dev: Dev) -> System:
-    """Always chooses rank 1."""
-    lists = dev.lists
-    calibration = Calibration.fit(lists, Rank().costs(lists), lists.firsts, dev.references)
-    return System({"rank": Rank()}, {"rank": 1.0}, calibration=calibration)
+def is_clear_gain(before: np.ndarray, after: np.ndarray) -> bool:
+    """Of each utterance's errors."""
+    gains = before - after
+    return bool(gains.sum() > _EVIDENCE * gains.std() * len(gains) ** 0.5)
 
 
 def _soft_wer(dev: Dev, totals: np.ndarray) -> float:
@@ -132,12 +128,13 @@ def _soft_wer(dev: Dev, totals: np.ndarray) -> float:
     so that no system wins by mere confidence.
     """
     lists = dev.lists
-    excess = totals - np.repeat(totals[lists.cheapest(totals)], lists.sizes)
-    merits = np.exp(-dev.errors.clip(max=500))
+    fewest = lists.lowest(dev.errors)
+    merits = np.exp((fewest - dev.errors).clip(-500))
 
     def at(scale: float) -> float:
-        masses = np.exp(-(scale * excess).clip(max=30))
-        whole, good = (np.add.reduceat(x, lists.firsts) for x in (masses, masses * merits))
-        return float(np.log(whole / good).sum())
+        good = np.add.reduceat(
+            (posteriors(scale * totals, lists.offsets) + 1e-13) * merits, lists.firsts
+        )
+        return float((fewest[lists.firsts] - np.log(good)).sum())
 
     return 100 * min(map(at, np.geomspace(0.25, 4, 17))) / len(dev.references.sentences.values)

@@ -82,6 +82,10 @@ class ListSource:
         """Where the `utt2*` tables are, if anywhere."""
         return data_directory(self.text) or self.path
 
+    @property
+    def is_kaldi(self) -> bool:
+        return self._format in (KALDI, LATTICE)
+
     def references(self) -> Corpus:
         """What was said: from `text`, the lists themselves, or the data directory."""
         if self._format in foreign.FORMATS and (carried := self._foreign[1]):
@@ -225,8 +229,7 @@ class ListSource:
     def _finish(self, lists: NBest, check: bool) -> NBest:
         if lacking := set(self._scores) - lists.costs.keys():
             raise InputError(f"{self.path}: has no {min(lacking)} to negate.")
-        negated = {name: -lists.costs[name] for name in self._scores}
-        lists = replace(lists, costs={**lists.costs, **negated})
+        lists = lists.as_costs(self._scores)
         if self.higher_is_better is None and check:
             check_signs(lists, self.stored_scores)
         for name, costs in lists.costs.items():

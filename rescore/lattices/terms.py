@@ -7,6 +7,7 @@ import numpy as np
 
 from lm.automaton import NO_WORD
 from lm.backoff import BackoffModel
+from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.files import StrPath
 from lm.load import load_model
@@ -25,15 +26,26 @@ _MAX_MEMORY = 6  # With longer histories, a composed lattice is little but a tre
 
 
 def model_term(
-    weight: float, model: LanguageModel, symbols: Symbols, epsilon: bool = False
+    weight: float,
+    model: LanguageModel,
+    symbols: Symbols,
+    epsilon: bool = False,
+    spellings: Corpus | None = None,
 ) -> Term | None:
-    """None if composing with the model would not give its own costs, or would blow up."""
+    """None if composing with the model would not give its own costs, or would blow up.
+
+    `spellings` has a sentence for each symbol: the model's word for it, or none if it is silent.
+    """
     if model.reads_states or model.sums_paths or not (found := model.automaton()):
         return None
     inner, choices = found
     if weight < 0 and choices.lengths.max() > 1:
         return None  # The best path would take the dearest classes.
-    tokens = _tokens(choices, np.append(model.vocab.ids(symbols.words), EOS), symbols)
+    words = model.vocab.ids(symbols.words)
+    if spellings:
+        spoken = spellings.sentences.lengths > 0
+        words[spoken], words[~spoken] = model.vocab.ids(spellings.words), len(choices)
+    tokens = _tokens(choices, np.append(words, EOS), symbols)
     if isinstance(inner, BackoffModel):
         return Term(weight, Grammar.from_model(inner, epsilon) or Histories(inner), tokens)
     return Term(weight, Histories(inner), tokens) if (inner.memory or 0) <= _MAX_MEMORY else None

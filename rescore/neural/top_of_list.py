@@ -30,7 +30,7 @@ class TopOfList(Column, kind="neural/top-of-list"):
         columns = self.ranker.column_costs(lists)
         if self.stand_in not in columns:  # Its weight is zero.
             columns[self.stand_in] = self.ranker.columns[self.stand_in].costs(lists)
-        totals = weigh(columns, self.ranker.weights, len(lists.hypotheses))
+        totals = weigh(lists, columns, self.ranker.weights)
         top = lists.top(totals, self.size)
         top = top.filter(totals[top.values] <= totals[lists.cheapest(totals)][top.rows] + self.beam)
         exact, guesses = self.column.costs(lists.select(top)), columns[self.stand_in]

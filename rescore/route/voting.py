@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rescore.costs.tuner import standardise
+from rescore.costs.weighted import posteriors
 from rescore.data.lists import RECOGNISER_COSTS, NBest
 from rescore.route.combiner import softmax
 
@@ -30,8 +31,7 @@ def shares(
 ) -> np.ndarray:
     """The softmax, within each list, of the weighted costs."""
     totals = np.sum([weight * costs[name].clip(-1e12, 1e12) for name, weight in weights.items()], 0)
-    odds = np.exp(np.repeat(np.minimum.reduceat(totals, lists.firsts), lists.sizes) - totals)
-    return odds / np.repeat(np.add.reduceat(odds, lists.firsts), lists.sizes)
+    return posteriors(totals, lists.offsets)
 
 
 def pooled(lists: NBest, shares: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -45,8 +45,8 @@ def fit_weights(
     """The weights under which the pooled logits, at their best temperature, predict `domains`."""
     from scipy.optimize import minimize
 
-    pairs = {name: standardise(lists, column) for name, column in costs.items()}
-    columns = {name: column for name, (column, _) in pairs.items()}
+    pairs = {name: standardise(lists, column.clip(max=1e12)) for name, column in costs.items()}
+    columns = {name: column.clip(max=100) for name, (column, _) in pairs.items()}
     ours, owners = np.flatnonzero(domains >= 0), lists.owners
 
     def objective(x: np.ndarray) -> tuple[float, np.ndarray]:

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from lm.automaton import NO_WORD
+from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.files import StrPath
 from lm.load import load_model
 from lm.model import LanguageModel
-from lm.ragged import Ragged
-from rescore.costs.columns import Column, ModelCost, PerWord, TableCost
+from lm.ragged import Ragged, offsets_of
+from rescore.costs.columns import Column, ModelCost, TableCost
 from rescore.data.directory import LabelTable
 from rescore.data.lattice import FINAL, LMWT, Lattices
 from rescore.data.lists import AC_COST, LM_COST, RECOGNISER_COSTS
@@ -22,6 +23,7 @@ from rescore.data.symbols import Symbols
 from rescore.formats.kaldi_io import open_archive
 from rescore.formats.kaldi_lattice import encode_lattices
 from rescore.formats.lattice_source import map_lattices
+from rescore.formats.outputs import check_outputs
 from rescore.lattices.compose import Term, compose
 from rescore.lattices.grammar import Grammar
 from rescore.lattices.terms import Backoff, model_term, old_lm_term
@@ -54,6 +56,7 @@ def rescore_lattices(
     """
     if backoff and not old_lm:
         raise InputError("--backoff says how to take the old LM out. Give --old-lm too.")
+    check_outputs([out], [system, lattices, words, old_lm, utt2state], "lattices")
     symbols = Symbols.read(words)
     old = old_lm_term(old_lm, symbols, backoff) if old_lm else None
     rescorer = _Rescorer(_as_system(system, swap=bool(old)), symbols, old)
@@ -102,6 +105,17 @@ class _Rescorer:
         weight = sum(weights[name] for name, column in columns if _reads(column, AC_COST))
         return 1 / (LMWT * weight) if weight > 0 else 1.0
 
+    @cached_property
+    def tokens(self) -> Corpus:
+        """A sentence for each symbol. One that is several tokens stays one word, as on its arcs."""
+        normaliser, words = self.system.normaliser, self.symbols.words
+        split = (normaliser.tokens(word) if normaliser else [word] for word in words)
+        rows = [
+            parts if len(parts) < 2 else [word] for word, parts in zip(words, split, strict=True)
+        ]
+        tokens = [token for row in rows for token in row]
+        return Corpus(tokens, Ragged.positions(offsets_of([len(row) for row in rows])))
+
     def table_weight(self, table: str) -> float:
         return sum(weight for weight, column in self.columns if _reads(column, table))
 
@@ -110,8 +124,8 @@ class _Rescorer:
         """For each symbol, and then for the sentence end."""
         costs = np.zeros(len(self.symbols.words) + 1)
         for weight, column in self.columns:
-            if isinstance(column, PerWord):
-                costs[:-1] += weight * column.word_costs(self.symbols.words)
+            if (own := column.token_costs(self.tokens.words)) is not None:
+                costs[:-1] += weight * self.tokens.sentences.sums(own)
         return np.where(np.append(self.symbols.silent, False), 0, costs)
 
     @property
@@ -121,11 +135,12 @@ class _Rescorer:
             return None
         terms = []
         for weight, column in self.columns:
-            if isinstance(column, ModelCost):
-                if not (term := model_term(weight, column.model, self.symbols)):
+            if model := column.forward_model:
+                tokens = replace(self.tokens, words=column.model_words(self.tokens.words))
+                if not (term := model_term(weight, model, self.symbols, spellings=tokens)):
                     return None
                 terms.append(term)
-            elif not isinstance(column, PerWord) and not _reads(column, *RECOGNISER_COSTS):
+            elif column.token_costs([]) is None and not _reads(column, *RECOGNISER_COSTS):
                 return None
         if self.old and (weight := self.table_weight(LM_COST) - 1):
             terms.append(replace(self.old, weight=weight))
@@ -165,9 +180,7 @@ class _Rescorer:
         words = self.symbols.rows(batch.arcs["label"], batch.source)
         labels = batch.arcs["label"][:: len(words) // 500 + 1]
         sample = self.symbols.corpus(Ragged.from_lengths(labels, [len(labels)]), batch.source)
-        for _, column in self.columns:
-            if isinstance(column, ModelCost):
-                column.model.vocab.encode(sample)  # Refuses words that plainly do not fit.
+        self.system.check(sample, may_be_ids=True)
         words[batch.targets == FINAL] = len(self.symbols.words)
         if self.old and (lacking := self.old.tokens.values.take(words) < NO_WORD).any():
             arc = lacking.argmax()
@@ -177,7 +190,7 @@ class _Rescorer:
 
 
 def _reads(column: Column, *tables: str) -> bool:
-    return isinstance(column, TableCost) and column.table in tables
+    return any(table in tables for table in column.tables)
 
 
 def _as_system(system: System | LanguageModel | StrPath, swap: bool) -> System:

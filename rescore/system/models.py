@@ -8,7 +8,6 @@ from lm.errors import InputError
 from lm.files import StrPath
 from lm.load import load_model
 from lm.model import LanguageModel
-from rescore.costs.columns import ModelCost
 from rescore.system.system import System
 
 Model: TypeAlias = StrPath | LanguageModel
@@ -21,8 +20,8 @@ def as_model(model: Model) -> LanguageModel:
     if not Path(model).is_dir():
         return load_model(model)
     for column in System.load(model).columns.values():
-        if isinstance(column, ModelCost):
-            return column.model
+        if first := column.forward_model:
+            return first
     raise InputError(f"{model}: this system has no language model.")
 
 

@@ -31,6 +31,7 @@ def perplexity(model: Model, text: Text, ids: bool | None = None) -> Perplexity:
 def word_costs(model: Model, text: Text, ids: bool | None = None) -> Iterator[list[WordCost]]:
     """For each sentence, the cost of each word and then of `</s>`."""
     ready, corpus = as_model(model), read_corpus(text, ids)
+    ready.vocab.check_fit(corpus)
     costs = ready.word_costs(corpus)
     known = [*(~ready.vocab.missing(corpus.words)).tolist(), True]
     words = [*corpus.words, SPECIAL[EOS]]
@@ -59,6 +60,8 @@ def score(
             table.require_plain_keys()
             table.require_distinct_keys("Each line must start with a key of its own.")
         corpus = sentences_of(table, symbols)
+        if block[2] == 1:
+            ready.vocab.check_fit(corpus)
         if per_word:
             costs = printing.decimal_rows(ready.word_costs(corpus), 5)
         else:

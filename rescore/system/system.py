@@ -1,39 +1,48 @@
-"""A system: named cost columns and their weights."""
+"""A system, and the one pipeline: normalise, shortlist, cost, choose, edit and render."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 import lm.load  # noqa: F401  Lets files name every kind of model.
+import rescore.system.migration  # noqa: F401
 from lm import store
+from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.files import StrPath
-from lm.ragged import Ragged
-from rescore.costs.columns import Column, TableCost
+from rescore.costs.columns import Column
+from rescore.costs.lexicon import check_words
 from rescore.costs.weighted import WeightedSum, weigh
 from rescore.data.lists import RECOGNISER_COSTS, NBest
 from rescore.formats.kaldi_nbest import WORDS
+from rescore.formats.outputs import check_system_folder
+from rescore.formats.source import Data, ListSource, as_source
+from rescore.system.choice import choose
+from rescore.system.confidence import Calibration
+from rescore.system.result import Confidences, Result
+from rescore.system.shortlist import Shortlist
+from rescore.text.normaliser import TextNormaliser
 
 if TYPE_CHECKING:
     from rescore.route.column import RoutedCost
     from rescore.route.router import Routes
-    from rescore.system.consensus import Calibration, Confidences
 
 SYSTEM_FILE = "system.safetensors"
+PAGE = "dev.html"
 TOTAL_COST = "total_cost"
 ROUTING = "routing"  # The column that has the router, if there is one.
-_LEAD = 0.02  # Enough to survive the rounding of costs in a lattice.
 
 store.declare_homes(
     {
         "learned": "rescore.costs.learned",
+        "spelling-cost": "rescore.costs.spelling",
+        "frequencies": "rescore.text.frequencies",
         "neural": "rescore.neural",
         "phrases": "rescore.costs.phrases",
-        "calibration": "rescore.system.consensus",
         "route": "rescore.route.kinds",
         "causal-lm": "rescore.neural.causal_lm",
     }
@@ -42,16 +51,23 @@ store.declare_homes(
 
 @dataclass(frozen=True)
 class System(WeightedSum, kind="system"):
-    """Chooses the hypothesis with the lowest weighted sum of costs."""
+    """Chooses a hypothesis by a weighted sum of costs.
 
-    shortlist: "Shortlist | None" = None
+    An utterance's result depends on the system and on that utterance, never on the rest of a batch.
+    """
+
+    shortlist: Shortlist | None = None
     # If set, the choice is by minimum Bayes risk, under the softmax of the totals times this.
     risk_scale: float | None = None
-    calibration: "Calibration | None" = None
+    calibration: Calibration | None = None
+    normaliser: TextNormaliser | None = None
+    style: WeightedSum | None = None  # Picks among written forms of the same tokens.
+    scores: Sequence[str] | None = None  # The `higher_is_better` that it was made with.
+    cautious: WeightedSum | None = None  # Stands in for lists that lack one of Kaldi's two costs.
 
     def __post_init__(self) -> None:
         for name, column in self.columns.items():
-            for file in name, getattr(column, "table", name):  # Both are used as file names.
+            for file in name, *column.tables:  # Both are used as file names.
                 if not re.fullmatch(r"\w[\w.-]*", file) or file in (WORDS, TOTAL_COST):
                     raise InputError(f"{file!r} cannot name a column. Use another plain word.")
             if not np.isfinite(self.weights[name]):
@@ -67,126 +83,134 @@ class System(WeightedSum, kind="system"):
 
     def save(self, path: StrPath) -> None:
         """Write the system, models and all, into a folder."""
-        store.save(self, system_file(path))
+        check_system_folder(path, [])
+        store.save(self, Path(path, SYSTEM_FILE))
+        Path(path, PAGE).unlink(missing_ok=True)  # It would be of another system.
 
-    @property
-    def tables(self) -> list[str]:
-        """The user's own cost tables that the lists must come with."""
-        named = (column.table for column in self._active.values() if isinstance(column, TableCost))
-        own = [table for table in named if table not in RECOGNISER_COSTS]
-        return own + (self.shortlist.system.tables if self.shortlist else [])
+    def run(self, lists: NBest, *, edits: bool = True, confidences: bool = False) -> Result:
+        """Rescore some lists. Without `edits`, each transcript is one of the hypotheses."""
+        if confidences and not self.calibration:
+            raise InputError("This system has no confidences: make it with rescore fit or tune.")
+        lists = self._normalise(lists)
+        is_kaldi = all(name in lists.costs for name in RECOGNISER_COSTS)
+        scorer = self if is_kaldi or not self.cautious else self.cautious
+        short, rows = self.shortlist.cut(lists) if self.shortlist else (lists, None)
+        costs = scorer.column_costs(short)
+        if rows and short is not lists:
+            costs = {name: lists.widened(rows, column) for name, column in costs.items()}
+        result = self.decide(lists, scorer, costs, weigh(lists, costs, scorer.weights))
+        if confidences and self.calibration:
+            result = replace(
+                result, confidences=self.calibration.confidences(result, self.normaliser)
+            )
+        return result
 
-    def column_costs(
-        self, lists: NBest, known: Mapping[str, np.ndarray] | None = None
-    ) -> dict[str, np.ndarray]:
-        """Each column that has a weight. Hypotheses off the shortlist cost infinity.
+    def decide(
+        self, lists: NBest, scorer: WeightedSum, costs: Mapping[str, np.ndarray], totals: np.ndarray
+    ) -> Result:
+        """The rest of `run`, which cross-validation enters with totals of its own."""
+        chosen = choose(lists, totals, self.risk_scale, self.style)
+        return Result(lists, scorer, costs, totals, chosen, lists.transcripts(chosen))
 
-        `known` has any columns' costs on the shortlist that need not be computed again.
-        """
-        rows = self.shortlist.rows(lists) if self.shortlist else None
-        short, known = lists if rows is None else lists.select(rows).renumbered(), known or {}
-        costs = {n: known[n] if n in known else x.costs(short) for n, x in self._active.items()}
-        if rows is not None:
-            for name, column in costs.items():
-                costs[name] = np.full(len(lists.hypotheses), np.inf)
-                costs[name][rows.values] = column
-        return costs
-
-    def total_costs(
-        self, lists: NBest, costs: Mapping[str, np.ndarray] | None = None
-    ) -> np.ndarray:
-        """The weighted sums; but a minimum-risk choice is moved just ahead of the cheapest."""
-        costs = self.column_costs(lists) if costs is None else costs
-        totals = weigh(costs, self.weights, len(lists.hypotheses))
-        if self.risk_scale:
-            from rescore.system.consensus import minimum_risk
-
-            cheapest, safest = lists.cheapest(totals), minimum_risk(lists, totals, self.risk_scale)
-            totals[safest] = totals[cheapest] - _LEAD * (safest != cheapest)
-        return totals
+    def best(
+        self,
+        hypotheses: Sequence[str],
+        state: str | None = None,
+        *,
+        edits: bool = True,
+        **costs: Sequence[float],
+    ) -> str:
+        """Rescore one utterance: `system.best(texts, ac_cost=[...], lm_cost=[...])`."""
+        known = [*RECOGNISER_COSTS, *self._own_tables(self.columns)]
+        if stray := [name for name in costs if name not in known]:
+            raise InputError(f"The system has no cost {stray[0]!r}. It has {', '.join(known)}.")
+        lists = NBest.of({"utterance": hypotheses}, costs, None if state is None else [state])
+        result = self.run(lists, edits=edits)
+        return result[0] if result.edits else hypotheses[result.chosen[0]]
 
     def choose(self, lists: NBest) -> np.ndarray:
         """The best hypothesis of each list."""
-        return lists.cheapest(self.total_costs(lists))
+        return self.run(lists, edits=False).chosen
+
+    def total_costs(self, lists: NBest) -> np.ndarray:
+        """The weighted sums; but a choice that is not the cheapest is moved just ahead of it."""
+        return self.run(lists, edits=False).ranking
 
     def rerank(self, lists: NBest) -> NBest:
         """The lists in the system's order, with every column and the total among their costs."""
-        costs = self.column_costs(lists)
-        total = self.total_costs(lists, costs)
-        return replace(lists, costs={**costs, **lists.costs, TOTAL_COST: total}).sorted_by(total)
+        result = self.run(lists, edits=False)
+        total = result.ranking
+        # Scores keep their sign, so that this system reads these lists as it read those.
+        scores = lists.scores & set(self.scores or ())
+        given = {name: -x if name in scores else x for name, x in lists.costs.items()}
+        costs = {**result.costs, **given, TOTAL_COST: total}
+        return replace(lists, costs=costs, scores=lists.scores - scores).sorted_by(total)
 
-    def confidences(self, lists: NBest) -> "Confidences":
-        """The choices, with the chance that each is right, and that each of its words is."""
-        if not self.calibration:
-            raise InputError("This system has no confidences: make it with rescore fit or tune.")
-        costs = self.column_costs(lists)
-        totals = weigh(costs, self.weights, len(lists.hypotheses))
-        chosen = lists.cheapest(self.total_costs(lists, costs))
-        return self.calibration.confidences(lists, totals, chosen)
+    def confidences(self, lists: NBest) -> Confidences:
+        """The transcripts, with the chance that each is right, and that each of its words is."""
+        return self.run(lists, confidences=True).confidences  # type: ignore[return-value]
 
     def domains(self, lists: NBest) -> "Routes":
         """The domain of each utterance, judged from its list."""
-        short = lists.select(self.shortlist.rows(lists)) if self.shortlist else lists
+        lists = self._normalise(lists)
+        short = self.shortlist.cut(lists)[0] if self.shortlist else lists
         return self._routing.router.route_lists(short)
 
     def with_hard_routing(self) -> "System":
         """Let the likeliest domain's model take all, instead of mixing them by posterior."""
         return replace(self, columns={**self.columns, ROUTING: replace(self._routing, hard=True)})
 
-    def best(
-        self, hypotheses: Sequence[str], state: str | None = None, **costs: Sequence[float]
-    ) -> str:
-        """Rescore one utterance: `system.best(texts, ac_cost=[...], lm_cost=[...])`."""
-        lists = NBest.of({"utterance": hypotheses}, costs, None if state is None else [state])
-        return hypotheses[self.choose(lists)[0]]
+    def source(self, data: Data) -> ListSource:
+        """`data`, to be read with the tables that this system needs, and their signs."""
+        ranker = self.shortlist.ranker.active if self.shortlist else {}
+        tables = self._own_tables(ranker | self.active)
+        scores = self.scores and [x for x in self.scores if x in (*RECOGNISER_COSTS, *tables)]
+        if self.scores and not scores:
+            scores = None  # None of them is in use, which is not to say that the rest are costs.
+        return as_source(data, tables, scores, tuned=bool(self.calibration and self.normaliser))
+
+    def check(self, written: Corpus, may_be_ids: bool = False) -> None:
+        """Refuse a file that plainly does not fit the models. It is no part of `run`."""
+        for column in self.active.values():
+            if model := column.forward_model:
+                check_words(model.vocab, written, self.normaliser, column.model_words, may_be_ids)
 
     def describe(self) -> dict[str, object]:
         facts: dict[str, object] = {"type": "system"}
+        if self.normaliser:
+            facts["language"] = self.normaliser.language
+        if self.scores:
+            facts["higher is better"] = ", ".join(self.scores)
         if self.shortlist:
-            names = ", ".join(self.shortlist.system.columns)
+            names = ", ".join(self.shortlist.ranker.columns)
             facts["shortlist"] = f"the {self.shortlist.depth} best by {names}"
         for name, column in self.columns.items():
             facts[name] = f"weight {self.weights[name]:.5g} ({column.describe()})"
+        if self.cautious:
+            weights = (f"{name} {weight:g}" for name, weight in self.cautious.weights.items())
+            facts["without both of Kaldi's costs"] = ", ".join(weights)
         return facts | {"choice": "minimum risk" if self.risk_scale else "lowest cost"}
 
     def validate(self) -> None:
         super().validate()
         store.require(0 <= (self.risk_scale or 0) < np.inf)
+        store.require(isinstance(self.normaliser, TextNormaliser | None))
+        store.require(all(isinstance(x, WeightedSum | None) for x in (self.style, self.cautious)))
+
+    def _normalise(self, lists: NBest) -> NBest:
+        return lists.as_costs(self.scores or ()).normalised(self.normaliser)
+
+    @staticmethod
+    def _own_tables(columns: Mapping[str, Column]) -> list[str]:
+        tables = (table for column in columns.values() for table in column.tables)
+        return [table for table in tables if table not in RECOGNISER_COSTS]
 
     @property
     def _routing(self) -> "RoutedCost":
-        from rescore.route.column import RoutedCost
-
-        column = self.columns.get(ROUTING)
-        if not isinstance(column, RoutedCost):
+        if ROUTING not in self.columns:
             raise InputError("This system has no router: fit it on a TRAIN that has utt2domain.")
-        return column
-
-    @property
-    def _active(self) -> dict[str, Column]:
-        return {name: column for name, column in self.columns.items() if self.weights[name]}
+        return cast("RoutedCost", self.columns[ROUTING])
 
 
-@dataclass(frozen=True)
-class Shortlist(store.Stored, kind="shortlist"):
-    """A quick system that spares the slow columns the hopeless hypotheses."""
-
-    system: System
-    depth: int
-
-    def rows(self, lists: NBest) -> Ragged:
-        """The best of each list and the first pass's choice, in the first pass's order."""
-        keep = np.zeros(len(lists.hypotheses), bool)
-        keep[lists.top(self.system.total_costs(lists), self.depth).values] = True
-        keep[lists.firsts] = True
-        return Ragged.positions(lists.offsets).filter(keep)
-
-    def validate(self) -> None:
-        store.require(isinstance(self.system, System) and isinstance(self.depth, int))
-        store.require(0 < self.depth < 1 << 31)
-
-
-def system_file(folder: StrPath) -> Path:
-    if Path(folder).exists() and not Path(folder).is_dir():
-        raise InputError(f"{folder}: is a file, and a system is a folder. Use another name.")
-    return Path(folder, SYSTEM_FILE)
+def as_system(system: System | StrPath) -> System:
+    return system if isinstance(system, System) else System.load(system)

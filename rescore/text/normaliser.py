@@ -12,7 +12,7 @@ import numpy as np
 
 from lm.corpus import Corpus, Labels
 from lm.errors import InputError
-from lm.ragged import Ragged, offsets_of
+from lm.ragged import Ragged
 from lm.store import Stored, require
 from rescore.text import numbers
 
@@ -73,7 +73,7 @@ class TextNormaliser(Stored, kind="normaliser"):
         return self.split(text)[0]
 
     def split(self, text: Corpus) -> tuple[Corpus, np.ndarray | None]:
-        """The tokens, and where each written word's start among them; None if they are the words."""
+        """The tokens, and the offset of each written word among them, unless they are the same."""
         joined = "".join(text.words)
         if joined.isascii() and joined.isalpha() and joined.islower():
             return text, None
@@ -161,11 +161,6 @@ class TextNormaliser(Stored, kind="normaliser"):
 def is_spaceless(text: str) -> bool:
     """Whether it starts in a script that has no spaces between words."""
     return not text[:1].isascii() and bool(_patterns()[1].match(text))
-
-
-def token_offsets(text: Corpus, starts: np.ndarray | None) -> np.ndarray:
-    """What `TextNormaliser.split` gave, spelled out."""
-    return offsets_of(np.ones(len(text.sentences.values), np.int8)) if starts is None else starts
 
 
 @cache

@@ -27,8 +27,8 @@ def spoken(token: str, language: str) -> list[str]:
         return [name]
     if not has_digit(token):
         return [token]
-    words = []
-    for ordinal, number, rest in _PARTS.findall(token):
+    words: list[str] = []
+    for ordinal, number, rest in _PARTS.findall(token.replace(":00", "")):
         words += [rest] if rest else _say(ordinal or number, language, bool(ordinal))
     return words
 

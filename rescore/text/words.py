@@ -5,8 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from lm import printing
 from lm.corpus import Corpus, Labels
+from lm.index import mix
+from lm.kernel import kernel
 from lm.ragged import Ragged
+
+EMPTY = 0x243F6A8885A308D3  # The fingerprint of nothing.
 
 
 def rewrite(corpus: Corpus, change: Callable[[str], Sequence[str]]) -> Corpus:
@@ -27,3 +32,28 @@ def case_mismatch(references: Corpus, hypotheses: Corpus, rows: np.ndarray | ran
         words += len(said)
         mismatched += sum(word not in heard and word.casefold() in folded for word in said)
     return mismatched / max(words, 1)
+
+
+def word_keys(words: Sequence[str]) -> np.ndarray:
+    """A 64-bit fingerprint of each word, the same in every text and on every machine."""
+    return sequence_keys(printing.strings(words))
+
+
+def fingerprints(text: Corpus) -> np.ndarray:
+    """The same, of each sentence."""
+    return sequence_keys(text.sentences.map(word_keys(text.words)))
+
+
+def sequence_keys(rows: Ragged) -> np.ndarray:
+    return _fingerprints(rows.values.astype(np.int64, copy=False), rows.offsets)
+
+
+@kernel
+def _fingerprints(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    keys = np.empty(len(offsets) - 1, np.int64)
+    for row in range(len(keys)):
+        key = EMPTY
+        for i in range(offsets[row], offsets[row + 1]):
+            key = mix(key, values[i])
+        keys[row] = key
+    return keys

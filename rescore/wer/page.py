@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from lm.files import StrPath, write_text
-from rescore.costs.columns import ModelCost
 from rescore.costs.dev import Dev
-from rescore.formats.source import Data, as_source
-from rescore.system.system import System
+from rescore.formats.source import Data
+from rescore.system.result import Result
+from rescore.system.system import System, as_system
 from rescore.wer.compare import FIRST_PASS
 from rescore.wer.explain import explain
 from rescore.wer.groups import SPEAKER, Groups
@@ -36,29 +36,24 @@ def write_system_page(
     system: System | StrPath,
     dev: Dev | Data,
     data: StrPath | None = None,
-    costs: Mapping[str, np.ndarray] | None = None,
-    chosen: np.ndarray | None = None,
-    tuned_here: bool = False,
+    result: Result | None = None,
 ) -> Report:
     """Write the page that compares a system with the first pass, and explains its choices.
 
-    `data` is the directory with the `utt2*` tables, if `dev` has been read already. Pass the
-    system's `column_costs`, and what it chose, if you have them: only the few hypotheses that are
-    shown word by word are then scored. `tuned_here` adds a warning that the gain is optimistic.
+    `data` is the directory with the `utt2*` tables, if `dev` has been read already. `result` is the
+    system's on those lists, if it has been run, or cross-validated.
     """
-    system = system if isinstance(system, System) else System.load(system)
+    system = as_system(system)
     if not isinstance(dev, Dev):
-        source = as_source(dev, system.tables)
+        source = system.source(dev)
         dev, data = Dev.read(source), data or source.folder
-    lists = dev.lists
-    given = system.column_costs(lists) if costs is None else costs
-    active = {name: given[name] for name in system.columns if system.weights[name]}
-    if chosen is None:
-        chosen = lists.cheapest(system.total_costs(lists, active))
-
+    dev = dev.normalised(system.normaliser)
+    dev.check(system.normaliser)
+    lists, ran = dev.lists, result or system.run(dev.lists)
+    tokens = system.normaliser(ran.transcripts) if system.normaliser else ran.transcripts
     references = read_transcripts(replace(dev.references, ids=lists.utterances))
-    systems = first_pass(lists), read_transcripts(lists.transcripts(chosen))
-    models = (x.model for x in system.columns.values() if isinstance(x, ModelCost))
+    systems = first_pass(replace(lists, written=None)), read_transcripts(tokens)
+    models = filter(None, (column.forward_model for column in system.columns.values()))
     report = Report(
         [FIRST_PASS, "Rescoring"],
         Scored.of(references, systems, "strict", Rules()),
@@ -67,14 +62,18 @@ def write_system_page(
         oracle=Oracle.of(lists, dev.errors, len(dev.references.sentences.values)),
     )
     columns = [
-        {"name": name, "weight": system.weights[name], "about": system.columns[name].describe()}
-        for name in active
+        {
+            "name": name,
+            "weight": ran.scorer.weights[name],
+            "about": ran.scorer.columns[name].describe(),
+        }
+        for name in ran.costs
     ]
 
     def reasons(utterances: np.ndarray) -> dict[str, Any]:
-        return {"columns": columns, "reasons": explain(system, dev, active, chosen, utterances)}
+        return {"columns": columns, "reasons": explain(ran, dev, utterances)}
 
-    write_text(path, _render(_with_tables(report, data), data, reasons, tuned_here))
+    write_text(path, _render(_with_tables(report, data), data, reasons))
     return report
 
 

@@ -42,7 +42,7 @@ def results(folder):
         name: rescore.load_model(folder / name).sentence_costs(lists.hypotheses) for name in MODELS
     }
     system = rescore.System.load(folder / "system")
-    found |= {f"system {name}": costs for name, costs in system.column_costs(lists).items()}
+    found |= {f"system {name}": costs for name, costs in system.run(lists).costs.items()}
     found["system confidences"] = system.confidences(lists).words.values
     found["router"] = rescore.Router.load(folder / "router").route_lists(lists).posteriors.ravel()
     return {name: values.astype(float).round(5).tolist() for name, values in found.items()}

@@ -58,7 +58,7 @@ def main(corpus: Path) -> None:
             costs | ({"routing": column.costs(part.lists)} if column else {})
             for costs, part in zip(shared, (dev, test), strict=True)
         )
-        chosen = test.lists.cheapest(weigh(on_test, tune_weights(dev, on_dev), len(test.errors)))
+        chosen = test.lists.cheapest(weigh(test.lists, on_test, tune_weights(dev, on_dev)))
         errors[name] = test.errors[chosen]
         print(f"{name}: WER {test.wer(chosen):.2f}")
         if column:

@@ -14,7 +14,8 @@ from lm.model_m import train_model_m
 from lm.ragged import Ragged
 from lm.soft import SoftModel
 from lm.vocab import Vocabulary
-from rescore.costs.columns import LetterCount, ModelCost, Rank, TableCost, WordCount
+from rescore.costs.columns import LetterCount, ModelCost, TableCost, WordCount
+from rescore.costs.relative import Rank
 from rescore.data.lists import NBest
 from rescore.formats.source import ListSource, read_nbest
 from rescore.lattices import compose

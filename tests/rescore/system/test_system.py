@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from dataclasses import replace
 
 import jiwer
 import numpy as np
@@ -13,14 +14,16 @@ from lm.errors import InputError
 from lm.model_m.symbols import Symbols
 from lm.ragged import Ragged
 from lm.vocab import Vocabulary
-from rescore.costs.columns import BackwardCost, LetterCount, TableCost, WordCount
+from rescore.costs.columns import LetterCount, ModelCost, TableCost, WordCount
 from rescore.costs.dev import Dev
 from rescore.costs.learned import Features, LearnedCosts
 from rescore.costs.tuner import expected_errors, tune_weights
 from rescore.costs.weighted import weigh
 from rescore.data.lists import NBest
-from rescore.system.consensus import Calibration, minimum_risk
-from rescore.system.system import Shortlist, System
+from rescore.system.choice import minimum_risk
+from rescore.system.confidence import Calibration
+from rescore.system.shortlist import Shortlist
+from rescore.system.system import System
 
 from support import random_sentences
 
@@ -41,7 +44,7 @@ def noisy_dev(seed, size=150, depth=8):
 
 
 def tuned_wer(dev, costs):
-    return dev.wer(dev.lists.cheapest(weigh(costs, tune_weights(dev, costs), len(dev.errors))))
+    return dev.wer(dev.lists.cheapest(weigh(dev.lists, costs, tune_weights(dev, costs))))
 
 
 def test_tuning_is_as_good_as_a_grid_search():
@@ -59,6 +62,8 @@ def test_huge_costs_do_no_harm(name, huge):
     costs[name] = costs[name].copy()
     costs[name][dev.lists.cheapest(-dev.errors)[::3]] = huge
     costs[name][:8] = huge  # A whole list.
+    lists = replace(dev.lists, costs=costs)
+    costs = {name: TableCost.capped(name, lists).costs(lists) for name in costs}
     assert tuned_wer(dev, costs) <= tuned_wer(dev, dev.lists.costs) + 1
 
 
@@ -111,20 +116,19 @@ def test_minimum_risk_matches_brute_force():
 
 def test_a_shortlist_keeps_the_quick_system_s_best_and_the_first():
     quick = System({"x": TableCost("x")}, {"x": 1.0})
-    system = System({"n": LetterCount()}, {"n": -1.0}, Shortlist(quick, 2))
+    system = System(
+        {"n": LetterCount(), "x": TableCost("x")}, {"n": -1.0, "x": 0}, Shortlist(quick, 2)
+    )
     assert system.best(["a", "bb", "cccc", "ddd"], x=[9, 1, 5, 2]) == "ddd"
     assert system.best(["aaaaa", "bb", "cccc", "ddd"], x=[9, 1, 5, 2]) == "aaaaa"
-    assert system.tables == ["x"]
+    assert system.source("lists").tables == ("x",)
 
 
 def test_confidences_are_calibrated_on_new_lists():
-    def decide(dev):
-        totals = 3 * dev.lists.costs["lm_cost"]
-        return dev.lists, totals, dev.lists.cheapest(totals)
-
+    system = System({"lm_cost": TableCost("lm_cost")}, {"lm_cost": 3.0})
     old, new = noisy_dev(4, 600), noisy_dev(5, 600)
-    sure = Calibration.fit(*decide(old), old.references).confidences(*decide(new))
-    right = new.errors[decide(new)[2]] == 0
+    sure = Calibration.fit(system.run(old.lists), old.references).confidences(system.run(new.lists))
+    right = new.errors[system.choose(new.lists)] == 0
     for half in np.split(np.argsort(sure.utterances), 2):
         assert sure.utterances[half].mean() == pytest.approx(right[half].mean(), abs=0.07)
     wrong = np.array(sure.transcripts.words)[sure.transcripts.sentences.values] == "x"
@@ -146,7 +150,7 @@ def test_learned_costs_apply_the_features_that_they_were_trained_on(confusions):
 
 def test_a_backward_model_reads_from_the_end():
     text = Corpus.of(["a b c"] * 9)
-    column = BackwardCost(rescore.train_model(text.reversed(), "kn", 2))
+    column = ModelCost(rescore.train_model(text.reversed(), "kn", 2), backward=True)
     right, wrong = column.costs(NBest.of({"u": ["a b c", "c b a"]}))
     assert right < 1 < wrong
 

@@ -12,7 +12,7 @@ import pytest
 
 from lm.corpus import Corpus
 from lm.kneser_ney import train_kneser_ney
-from rescore.costs.columns import BackwardCost, ModelCost, TableCost, WordCount
+from rescore.costs.columns import ModelCost, TableCost, WordCount
 from rescore.costs.dev import Dev
 from rescore.data.lists import NBest
 from rescore.system.system import System
@@ -103,11 +103,15 @@ def dev():
 
 def test_words_add_up_to_columns(dev):
     model = train_kneser_ney(Corpus.of(random_sentences(0, 200)), 2)
-    columns = {"lm": ModelCost(model), "back": BackwardCost(model), "words": WordCount()}
+    columns = {
+        "lm": ModelCost(model),
+        "back": ModelCost(model, backward=True),
+        "words": WordCount(),
+    }
     weights = {"lm": 1.0, "back": 0.5, "words": -3.0, "ac_cost": 0.1}
     system = System({**columns, "ac_cost": TableCost("ac_cost")}, weights)
     chosen = system.choose(dev.lists)
-    casts = explain(system, dev, system.column_costs(dev.lists), chosen, np.arange(20))
+    casts = explain(system.run(dev.lists), dev, np.arange(20))
     assert {x["role"] for cast in casts for x in cast} >= {"chosen", "first pass", "best in list"}
     assert any(x["costs"][3] is None for cast in casts for x in cast)
     for cast, row in zip(casts, chosen, strict=True):
@@ -130,7 +134,7 @@ def test_lists_are_scored_once_or_not_at_all(tmp_path, dev):
 
     system = System({"slow": Slow("ac_cost")}, {"slow": 1.0}, risk_scale=1.0)
     report = write_system_page(tmp_path / "a", system, dev)
-    write_system_page(tmp_path / "b", system, dev, costs={"slow": dev.lists.costs["ac_cost"]})
-    assert calls == [200]
+    write_system_page(tmp_path / "b", system, dev, result=system.run(dev.lists))
+    assert calls == [200, 200]
     assert (tmp_path / "a").read_text() == (tmp_path / "b").read_text()
     assert report.scored.summaries[1].wer == dev.wer(system.choose(dev.lists))

@@ -1,0 +1,77 @@
+"""Columns that judge a hypothesis against the rest of its list, and need no recogniser's score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lm.index import intern
+from lm.ragged import Ragged
+from lm.store import require
+from rescore.costs.columns import Column
+from rescore.data.lists import NBest
+from rescore.text.align import count_errors
+from rescore.text.words import rewrite
+
+_FAMILIAR = 4.0  # Nats a word, up to which a model is trusted in full.
+_SPELLING = 0.75
+
+
+@dataclass(frozen=True)
+class Rank(Column, kind="rank"):
+    """All that is known of the first pass's opinion when the lists have no costs."""
+
+    def costs(self, lists: NBest) -> np.ndarray:
+        return np.log1p(lists.ranks)
+
+    def describe(self) -> str:
+        return "log of the first-pass rank"
+
+
+@dataclass(frozen=True)
+class Disagreement(Column, kind="disagreement"):
+    """How far a hypothesis's words are from those of the rest of its list, weighted by 1/rank."""
+
+    def costs(self, lists: NBest) -> np.ndarray:
+        sentences, owners = lists.hypotheses.sentences, lists.owners
+        votes = 1 / (1 + lists.ranks)
+        votes /= np.bincount(owners, votes)[owners]
+        pairs, _ = intern(owners[sentences.rows] << 32 | sentences.values)
+        shares = np.bincount(pairs, votes[sentences.rows]).clip(max=1)
+        return Ragged(pairs, sentences.offsets).sums(1 - 2 * shares)
+
+    def describe(self) -> str:
+        return "disagreement with the rest of the list"
+
+
+@dataclass(frozen=True)
+class LetterDistance(Column, kind="letter-distance"):
+    def costs(self, lists: NBest) -> np.ndarray:
+        letters = rewrite(lists.hypotheses, list)
+        return count_errors(letters, letters, np.repeat(lists.firsts, lists.sizes))
+
+    def describe(self) -> str:
+        return "letters that differ from the first pass"
+
+
+@dataclass(frozen=True)
+class HedgedCost(Column, kind="hedged-cost"):
+    """A model's cost, made safe to use with no tuning.
+
+    Each word gets back the first pass's mean cost, so that dropping words gains nothing. The higher
+    that mean, the less the model knows of such speech, and the less say it gets.
+    """
+
+    model: Column
+    spelling: Column
+
+    def costs(self, lists: NBest) -> np.ndarray:
+        costs = self.model.costs(lists) + _SPELLING * self.spelling.costs(lists)
+        events = lists.hypotheses.sentences.lengths + 1
+        means = np.repeat((costs / events)[lists.firsts].clip(max=1e3), lists.sizes)
+        return (costs - means * events) * _FAMILIAR / means.clip(_FAMILIAR)
+
+    def describe(self) -> str:
+        return f"{self.model.describe()}, against the first pass's mean a word"
+
+    def validate(self) -> None:
+        require(isinstance(self.model, Column) and isinstance(self.spelling, Column))

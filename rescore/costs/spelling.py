@@ -1,0 +1,68 @@
+"""The price of an unknown word's spelling.
+
+A model gives all unknown words one cost, so a misspelling would be cheaper than a member of a large
+class. The chance of being this unknown word, and not another, makes up the difference.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from lm.backoff import BackoffModel
+from lm.corpus import Corpus
+from lm.kneser_ney import train_kneser_ney
+from lm.store import require
+from lm.vocab import SPECIAL
+from rescore.costs.columns import PerWord
+from rescore.costs.lexicon import Lexicon
+from rescore.text.frequencies import Frequencies, frequencies
+
+_ORDER = 3
+_SAMPLE = 20_000  # Words that teach spelling.
+_LISTED = 0.8  # The share of unknown words that the language's word list has.
+
+
+@dataclass(frozen=True)
+class SpellingCost(PerWord, kind="spelling-cost"):
+    lexicon: Lexicon
+    letters: BackoffModel
+    general: Frequencies
+    unknown_mass: float  # What the words outside the model have of the general frequencies.
+
+    @classmethod
+    def of(cls, lexicon: Lexicon) -> Self:
+        words = list(dict.fromkeys(word.casefold() for word in lexicon.vocab.words[len(SPECIAL) :]))
+        sample = _spelled(words[:: len(words) // _SAMPLE + 1] or ["a"])
+        general = frequencies(lexicon.language)
+        mass = max(1 - float((10 ** (general.zipfs(words) - 9)).sum()), 0.01)
+        return cls(lexicon, train_kneser_ney(sample, _ORDER, quiet=True), general, mass)
+
+    def general_costs(self, words: list[str]) -> np.ndarray:
+        """The cost of each word in the language at large, whether or not the model knows it."""
+        return self._costs(words, 1.0)
+
+    def token_costs(self, words: list[str]) -> np.ndarray:
+        costs = np.zeros(len(words))
+        if unknown := self.lexicon.missing(words):
+            costs[unknown] = self._costs([words[i] for i in unknown], self.unknown_mass)
+        return costs
+
+    def describe(self) -> str:
+        return "spelling of the words that the model does not know"
+
+    def validate(self) -> None:
+        require(isinstance(self.lexicon, Lexicon) and isinstance(self.letters, BackoffModel))
+        require(isinstance(self.general, Frequencies) and self.unknown_mass > 0)
+
+    def _costs(self, words: list[str], mass: float) -> np.ndarray:
+        zipfs = self.general.zipfs(words)
+        costs = (9 - zipfs) * np.log(10) + np.log(mass / _LISTED)
+        if len(unlisted := np.flatnonzero(zipfs == 0)):
+            spelled = self.letters.sentence_costs(_spelled([words[i] for i in unlisted.tolist()]))
+            costs[unlisted] = spelled - np.log(1 - _LISTED * bool(self.general))
+        return costs
+
+
+def _spelled(words: list[str]) -> Corpus:
+    return Corpus.of([" ".join(word) for word in words])
