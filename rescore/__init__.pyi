@@ -7,6 +7,7 @@ from .api import read_classes as read_classes
 from .api import save_model as save_model
 from .api import set_jobs as set_jobs
 from .api import write_classes as write_classes
+from .audio.whisper import transcribe as transcribe
 from .data.directory import read_corpus as read_corpus
 from .data.lists import NBest as NBest
 from .fitting.classes import make_classes as make_classes

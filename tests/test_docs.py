@@ -8,18 +8,25 @@ import sys
 
 import pytest
 
-from support import EXAMPLE, ROOT
+from speech import lay_out_whisper_page, needs_speech
+from support import EXAMPLE, ROOT, needs
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MARKS = {"whisper.md": [needs_speech, needs("pyctcdecode")]}
 
 
 def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(x, marks=MARKS.get(x.name, ()), id=x.name) for x in PAGES if blocks(x)],
+)
 def test_examples_run(page, tmp_path):
     shutil.copytree(EXAMPLE, tmp_path / "data")
+    if page.name == "whisper.md":
+        lay_out_whisper_page(tmp_path)
     # Neighbouring blocks in one language are one script, so that they can share variables.
     scripts = []
     for language, code in blocks(page):

@@ -1,0 +1,1 @@
+"""From recordings to N-best lists, with the extra `[whisper]`."""
