@@ -10,7 +10,7 @@ import tempfile
 import unicodedata
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -26,6 +26,7 @@ StrPath: TypeAlias = str | os.PathLike[str]
 
 STDOUT = 1
 _MAX_LINKS = 40
+_is_scratch = re.compile(r"\.tmp[0-9a-f]{8}").match
 
 # The one whitespace rule, as in Kaldi: only ASCII spaces and control characters separate words.
 split_words = re.compile(r"[^\x00- ]+").findall
@@ -141,8 +142,11 @@ def scratch_folder(target: Path) -> Iterator[Path]:
         with _locking(left) as abandoned:
             if abandoned:
                 shutil.rmtree(left, ignore_errors=True)
-    with tempfile.TemporaryDirectory(prefix=prefix, dir=target.parent) as name, _locking(name):
-        yield Path(name)
+    with tempfile.TemporaryDirectory(prefix=prefix, dir=target.parent) as name:
+        # A lock takes a descriptor, and a scratch folder may have hundreds of outputs open.
+        is_nested = any(map(_is_scratch, target.parent.parts))
+        with nullcontext() if is_nested else _locking(name):
+            yield Path(name)
 
 
 @contextmanager
@@ -167,7 +171,7 @@ def move_over(scratch: Path, target: Path) -> None:
                 with suppress(OSError):
                     os.chown(scratch, owner, old.st_gid)
         shutil.copymode(target, scratch)
-    scratch.replace(target)
+    shutil.move(scratch, target)  # A rename, unless a link leads to another disk.
 
 
 def _pour(scratch: Path, path: StrPath) -> None:

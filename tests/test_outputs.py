@@ -30,6 +30,8 @@ FILES = {
     "d/nbest/words_text": "u-1 a a\nu-2 a b\nv-1 b\n",
     "d/nbest/ac_cost.gz": gzip.compress(b"u-1 1\nu-2 2\nv-1 1\n"),
     "d/nbest/mine": "u-1 1\nu-2 2\nv-1 1\n",
+    "heard/u.json": '{"id": "u", "hyps": [{"text": "a b"}]}',
+    "heard/text": "u a b\n",
     "other/text": "w c\n",
     "other/utt2spk": "w s\n",
     "decode/lat.1.gz": gzip.compress(LATTICE.encode()),
@@ -86,6 +88,12 @@ INPUT, OTHERS, UNWRITABLE = "would overwrite the input", "not a result of", "can
         ("score model 'ark:cat hyp |' 'ark:| cat > hyp'", INPUT),
         ("score model d/nbest/words_text d/nbest/ac_cost", "taken for d/nbest/ac_cost.gz"),
         ("score model d/nbest/words_text d/nbest/ac_cost.gz", "goes with others"),
+        ("wer d hyp --html hyp", INPUT),
+        ("wer d hyp --html d/utt2domain", INPUT),
+        ("report system d d/text", INPUT),
+        ("nbest system d --lists d/nbest", INPUT),
+        ("nbest system d --lists decode/../d/nbest/", INPUT),
+        ("nbest system heard --confidences heard/u.json", INPUT),
         ("nbest system d --confidences d/text", INPUT),
         ("nbest system d --confidences system/system.safetensors", INPUT),
         ("nbest system d --confidences other/text", "goes with others"),
@@ -120,6 +128,9 @@ def test_refused_with_nothing_changed(command, cause):
     "call",
     [
         lambda: rescore.score("model", "hyp", "hyp"),
+        lambda: rescore.rescore_nbest("system", "d", confidences="d/text"),
+        lambda: rescore.rerank_nbest("system", "d", "d/nbest"),
+        lambda: rescore.rescore_lattices("system", "lat", "lat", "symbols"),
         lambda: rescore.export_arpa("model", "model"),
         lambda: rescore.export_fst("model", "symbols", words="symbols"),
         lambda: rescore.best_paths("lat", "symbols", "symbols"),
@@ -138,6 +149,9 @@ def test_functions_refuse_too(call):
         "system system --lm model",
         "score model d/nbest/words_text d/nbest/mine",
         "classes d d/utt2class",
+        "nbest system d --lists out",
+        "wer d hyp --mode all --html d/page.html --csv out --details out",
+        "convert heard heard/all.jsonl",
         "lattice system lat out/lat.1.gz --words symbols",
         "extract decode decode/nbest --words symbols",
         "extract decode decode/text --words symbols --best",
@@ -166,6 +180,20 @@ def test_nothing_of_the_old_result_stays(command, old, new):
     for options in old, new:
         run(*command.format("out").split(), *options.split())
     assert contents("out") == fresh
+
+
+def test_a_new_system_takes_the_old_one_s_tables_and_page_away():
+    run("nbest", "system", "d", "--lists", "out")
+    assert Path("out/lm1").exists()
+    run("system", write(Path("system"), **{"dev.html": "of the old system"}))
+    run("nbest", "system", "d", "--lists", "out")
+    assert not Path("out/lm1").exists() and not Path("system/dev.html").exists()
+
+
+def test_a_grid_of_outputs_needs_one_descriptor_each():
+    grid = "--best --lmwt 1:100"
+    done = shell(f"ulimit -n 150; {RESCORE} extract lat out --words symbols {grid}")
+    assert len(list(Path("out").glob("*/*.txt"))) == 100, done.stderr
 
 
 def test_a_folder_changes_whole_or_not_at_all():

@@ -95,6 +95,6 @@ def _unwind_on_signals() -> None:
 
 def _buffer_standard_output() -> None:
     """Under PYTHONUNBUFFERED, a write that fills the disk is cut short with no error."""
-    if isinstance(raw := sys.stdout.buffer, io.RawIOBase):
+    if isinstance(raw := getattr(sys.stdout, "buffer", None), io.RawIOBase):
         encoding, errors = sys.stdout.encoding, sys.stdout.errors
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), encoding, errors)

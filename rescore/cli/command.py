@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +40,7 @@ class Command(click.Command):
         given = [(param.type, ctx.params.get(param.name or "")) for param in self.params]
         inputs = [value for type_, value in given if type(type_) is click.Path]
         outputs = [(type_.kind, value) for type_, value in given if type(type_) is Output]
-        redirected = inputs and stat.S_ISREG(os.fstat(1).st_mode)
+        redirected = inputs and sys.stdout and stat.S_ISREG(os.fstat(1).st_mode)
         if outputs or redirected:
             from rescore.formats.outputs import check_outputs, check_system_folder
 

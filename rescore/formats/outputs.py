@@ -37,8 +37,10 @@ LIST_TABLES = tuple(
     for end in ("", ".ark", ".scp")
 )
 _DATA_TABLES = "text slots segments wav.scp feats.scp spk2utt utt2spk utt2state utt2domain utt2dur"
-_TABLES = {*LIST_TABLES, *_DATA_TABLES.split(), "words.txt", "num_jobs"}
+_COMPANIES = {*LIST_TABLES}, {*_DATA_TABLES.split(), "nbest"}, {"words.txt", "phones.txt", "L.fst"}
+_TABLES = {"num_jobs"}.union(*_COMPANIES)
 _LATTICES = re.compile(r"lat\.\d+|.*\.(slf|lat)").fullmatch
+_JOB_LATTICES = "lat.[0-9]*"
 _SYSTEM = "system.safetensors"
 _SOURCE_FILES = "path", "words", "ac_cost", "lm_cost", "text", "utt2state"
 
@@ -169,13 +171,19 @@ def _kind_of(path: Path) -> str | None:
             return stored if stored in ("system", "router", "tagger") else "model"
     if name in _TABLES:
         beside = {_plain_name(other) for other in path.parent.iterdir()} - {name}
-        return "table that goes with others there" if beside & {*_TABLES, "nbest"} else "table"
+        accompanied = any(name in company and beside & company for company in _COMPANIES)
+        return "table that goes with others there" if accompanied else "table"
     return "lattices" if _LATTICES(name) else "model" if name.endswith(".arpa") else None
 
 
 def _files_read(inputs: Iterable[object]) -> dict[tuple[int, int], StrPath]:
     """By device and inode, which see through links of either sort."""
-    found = ((_identity(0 if path == "-" else path), path) for path in _expand(inputs))
+    places = [*_expand(inputs)]
+    # One job's lattices stand for those of the whole decode.
+    decodes = {Path(x).parent for x in places if Path(x).match(_JOB_LATTICES)}
+    files = [*places, *(file for decode in decodes for file in decode.glob(_JOB_LATTICES))]
+    files += [file for place in map(Path, places) if place.is_dir() for file in _parts(place)]
+    found = ((_identity(0 if file == "-" else file), file) for file in files)
     return {identity: path for identity, path in found if identity}
 
 
@@ -189,9 +197,7 @@ def _expand(inputs: Iterable[object]) -> Iterator[StrPath]:
         elif isinstance(given, list | tuple):
             yield from _expand(given)
         elif isinstance(given, str | os.PathLike):
-            for place in Specifier.parse(given).files_read():
-                yield place
-                yield from _parts(Path(place))
+            yield from Specifier.parse(given).files_read()
 
 
 def _folder_of(path: StrPath) -> Path:
@@ -199,18 +205,21 @@ def _folder_of(path: StrPath) -> Path:
     return place if place.is_dir() else place.parent
 
 
-def _parts(place: Path) -> Iterator[Path]:
-    """What goes with an input: the files that make up a folder, or a decode's other jobs."""
-    if re.fullmatch(r"lat\.\d+", _plain_name(place)):
-        yield from place.parent.glob("lat.[0-9]*")
-    elif place.is_dir():
-        inside = "*", "nbest/*", "archives.*/*", "decode/*", "*best_recog/*"
-        files = [file for pattern in inside for file in place.glob(pattern) if file.is_file()]
-        names = {file: _plain_name(file) for file in files}
-        known = [file for file, x in names.items() if x in _TABLES or x == _SYSTEM or _LATTICES(x)]
-        # Other folders have a file for each utterance. An empty file has nothing to lose, as in
-        # `rescore nbest SYSTEM data > data/text`.
-        yield from (file for file in known or files if file.stat().st_size)
+def _parts(folder: Path) -> list[Path]:
+    """The files that make up an input folder."""
+    inside = "*", "nbest/*", "archives.*/*", "decode/*", "*best_recog/*", "*/*/*best_recog/*"
+    names = {x: _plain_name(x) for pattern in inside for x in folder.glob(pattern) if x.is_file()}
+    known = [
+        file
+        for file, name in names.items()
+        if name in _TABLES or _LATTICES(name) or name.endswith((_SYSTEM, ".json", ".nbest"))
+    ]
+    # Any other folder has a file for each utterance, and perhaps what we made of them.
+    files = known or [
+        file for file, name in names.items() if not name.endswith((".jsonl", ".html"))
+    ]
+    # An empty file has nothing to lose, as in `rescore nbest SYSTEM data > data/text`.
+    return [file for file in files if file.stat().st_size]
 
 
 def _identity(file: StrPath | int) -> tuple[int, int] | None:
