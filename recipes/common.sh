@@ -133,11 +133,12 @@ run_stage() {
   _text=$(job_script "$_name" "$_output" "$@")
   if [[ ! -f $_script || $_text != "$(cat "$_script")" ]]; then
     each_output "$_output" "$_count" refuse_input "$@"
-    rm -rf ${_stale[@]+"${_stale[@]}"}
+    discard ${_stale[@]+"${_stale[@]}"}
     # An earlier run may have had more jobs.
     for ((_j = 1; ; _j++)); do
       [[ $_j -le $_count || -e ${_output//JOB/$_j} ]] || break
-      rm -f "${_output//JOB/$_j}"
+      [ ! -d "${_output//JOB/$_j}" ] || die "${_output//JOB/$_j}: is a folder. Use another name."
+      discard "${_output//JOB/$_j}"
     done
     echo "$_text" >"$_script"
   fi
@@ -158,6 +159,28 @@ run_stage() {
     die "stage $_number failed: see $dir/log/$_name.*.log. The same command resumes it."
   fi
   each_output "$_output" "$_count" checksum "$dir" >"$dir/jobs/$_name.sums"
+  restore_modes
+}
+
+# Remove old results, and note who could read them, so that a private one stays private.
+discard() {
+  local file mode
+  for file; do
+    if [ -f "$file" ]; then
+      mode=$(stat -Lc %a "$file" 2>/dev/null || stat -Lf %Lp "$file")
+      echo "$mode ${file#"$dir/"}" >>"$dir/jobs/modes"
+    fi
+    rm -rf "$file"
+  done
+}
+
+restore_modes() {
+  local mode file waiting=
+  [ -f "$dir/jobs/modes" ] || return 0
+  while read -r mode file; do
+    if [ -f "$dir/$file" ]; then chmod "$mode" "$dir/$file"; else waiting+="$mode $file"$'\n'; fi
+  done <"$dir/jobs/modes"
+  printf %s "$waiting" >"$dir/jobs/modes"
 }
 
 # refuse_input INPUT... OUTPUT

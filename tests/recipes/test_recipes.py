@@ -171,7 +171,9 @@ def test_nbest_rescoring_in_other_jobs_with_scoring(recipe):
     assert (scoring / "wer_details" / "per_utt").exists()
 
     write(recipe / "in", num_jobs="1\n")  # Nothing of that result stays beside another.
+    (recipe / "out" / "lat.1.gz").chmod(0o600)
     stage(SWAP)
+    assert (recipe / "out" / "lat.1.gz").stat().st_mode & 0o777 == 0o600
     assert [path.name for path in recipe.glob("out/[lw][ae][tr]*")] == ["lat.1.gz"]
     assert not scoring.exists()
 
