@@ -96,7 +96,7 @@ claim() {
   done
 }
 
-checksum() { echo " ${2#"$1/"} $(cksum <"$2")"; }
+checksum() { echo " ${2#"$1/"} $([ ! -f "$2" ] || cksum <"$2")"; }
 
 # Print the number of jobs of a decode directory, which must have the lattices of each.
 count_jobs() {
@@ -155,6 +155,8 @@ run_stage() {
   fi
   if ! "${_runner[@]}" "JOB=1:$_count" "$dir/log/$_name.JOB.log" bash "$_script" JOB ||
     ! each_output "$_output" "$_count" test -e; then
+    # Whatever appears there from now on is not this job's.
+    [ "$_count" != 1 ] || checksum "$dir" "${_output//JOB/1}" >"$dir/jobs/$_name.sums"
     grep -Hs -m 1 '^Error: ' "$dir/log/$_name".*.log | head -n 3 >&2 || true
     die "stage $_number failed: see $dir/log/$_name.*.log. The same command resumes it."
   fi

@@ -25,6 +25,8 @@ from lm.files import (
     scratch_folder,
 )
 from lm.results import RECORD, replace_results, written_by
+from rescore.formats.htk import find_slf
+from rescore.formats.kaldi_folders import lattice_archives, table_folders
 from rescore.formats.kaldi_io import Specifier
 from rescore.formats.source import ListSource
 
@@ -191,6 +193,8 @@ def _expand(inputs: Iterable[object]) -> Iterator[StrPath]:
     for given in inputs:
         if isinstance(given, ListSource):
             yield from _expand(getattr(given, name) for name in _SOURCE_FILES)
+            if _holds_no_kaldi_lists(Path(given.path)):
+                yield from Path(given.path).glob("*.jsonl*")
             for pattern in "*", "nbest/*":  # The user's own cost tables.
                 files = _folder_of(given.path).glob(pattern)
                 yield from (file for file in files if _plain_name(file) in given.tables)
@@ -198,6 +202,10 @@ def _expand(inputs: Iterable[object]) -> Iterator[StrPath]:
             yield from _expand(given)
         elif isinstance(given, str | os.PathLike):
             yield from Specifier.parse(given).files_read()
+
+
+def _holds_no_kaldi_lists(path: Path) -> bool:
+    return path.is_dir() and not (table_folders(path) or lattice_archives(path) or find_slf(path))
 
 
 def _folder_of(path: StrPath) -> Path:

@@ -223,6 +223,7 @@ def test_training_fits_by_default_and_replaces_only_its_own_system(recipe):
 
     stage(f"{line} data data lm")  # With no lists, the old system would hide the new model.
     assert [path.name for path in recipe.glob("lm/*.*")] == []
+    fail(f"{line} --tune-opts=--typo --dev-decode in --words lang/words.txt data data lm")
     run("system", "lm")
     assert "lm/system.safetensors: is not a result" in fail(f"{line} data data lm")
     assert rescore.System.load("lm")
