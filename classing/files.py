@@ -60,10 +60,12 @@ def write_classes(classes: Classes, path: StrPath) -> None:
 
 def _rows(sheet: Sheet) -> list[Row]:
     """Each row's line number, and its member and class."""
-    rows = sheet.rows
-    if {"phrase", "class"} <= set(sheet.columns):
-        rows = list(map(list, zip(sheet.column("phrase"), sheet.column("class"), strict=True)))
-    rows = [list(filter(None, row if row[1:] else row[0].split(" ", 1))) for row in rows]
+    sheet = replace(sheet, rows=[row if row[1:] else row[0].split(" ", 1) for row in sheet.rows])
+    named = {"phrase", "class"}
+    if sheet.rows and not sheet.delimiter and named <= set(found := name_columns(sheet.rows[0])):
+        sheet = replace(sheet, lines=sheet.lines[1:], rows=sheet.rows[1:], columns=found)
+    cells = zip(sheet.column("phrase"), sheet.column("class"), strict=True)
+    rows = [list(filter(None, x)) for x in (cells if named <= set(sheet.columns) else sheet.rows)]
     if all(len(row) == 3 and re.fullmatch(r"[01]+ \d+", f"{row[0]} {row[2]}") for row in rows):
         rows = [[word, bits] for bits, word, _ in rows]  # The `paths` of Brown clustering.
     return [(line, row) for line, row in zip(sheet.lines, rows, strict=True) if row]

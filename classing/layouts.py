@@ -5,13 +5,13 @@ Nothing but a header or a tab says so outright. Where the file could mean two th
 
 import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import median_low
 
-from classing.sheet import Sheet, is_title, name_columns
+from classing.sheet import Sheet, is_title, name_columns, unquoted
 from lm.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -20,6 +20,7 @@ NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
 
 _MANY_CLASSES = 100
 _SAMPLE = 1000  # Lines that are enough to tell a layout by.
+_BULLET = re.compile(r"([-*•]|\d+[.)]) ")
 _SRILM = re.compile(r"(\S+) (?:(0?\.\d+|[01](?:\.0*)?|\d(?:\.\d+)?[eE]-\d\d?) )?(.+)")
 _NAME_THEM = "Name the columns in a first row, such as class, phrase, weight, sounds like, notes"
 _WHOLE_LINES = "If each line is one whole phrase, put the heading 'phrase' above the first"
@@ -44,7 +45,9 @@ def entries_of(sheet: Sheet, classes: bool) -> Entries:
         sheet = replace(sheet, rows=[x if all(x) else list(filter(None, x)) for x in sheet.rows])
     if any(len(row) > 1 for row in sheet.rows):
         return _by_cells(sheet, classes)
-    texts = [row[0] for row in sheet.rows]
+    texts = [unquoted(row[0]) for row in sheet.rows]
+    if len(texts) > 1 and all(map(_BULLET.match, texts)):
+        texts = [text.partition(" ")[2] for text in texts]
     return (
         _srilm(sheet, texts)
         or _spotter(sheet, texts)
@@ -76,10 +79,10 @@ def _by_header(sheet: Sheet) -> Entries:
     sounds = sheet.column("sound") if "sound" in columns else []
     return Entries(
         sheet.lines,
-        phrases,
+        list(map(unquoted, phrases)),
         sheet.column("class"),
         _weights(sheet, sheet.column("weight")),
-        [re.split("[,;|=]", cell) if cell else () for cell in sounds],
+        [re.split("[,;|=]", unquoted(cell)) if cell else () for cell in sounds],
     )
 
 
@@ -162,20 +165,25 @@ def _with_classes_first(sheet: Sheet) -> Sheet:
     names, seconds = [row[0] for row in rows], [row[1] for row in rows]
     if _few(seconds) and not _few(names) and all(len(row) == 2 for row in rows):
         rows, names = [row[::-1] for row in rows], seconds
-    if _is_unknown_header(rows[0], names[1:]):
+    is_csv = sheet.delimiter != "\t"  # Spreadsheets tend to have headers and notes.
+    if _is_unknown_header(rows[0], names[1:], is_csv):
         raise sheet.error(0, f"this looks like a header, of unknown columns. {_NAME_THEM}.")
-    if len(rows) > 1 and not _few(names) and any(" " in x or x.istitle() for x in set(names)):
+    like_names = len(rows) > 1 and any(" " in name or name.istitle() for name in set(names))
+    all_alone = is_csv and len(set(names)) == len(rows) > 2 and all(len(x) == 2 for x in rows)
+    if all_alone or (like_names and not _few(names)):
         raise sheet.error(0, f"column 1 does not look like classes. {_NAME_THEM}.")
     return replace(sheet, rows=rows)
 
 
-def _is_unknown_header(row: list[str], later_classes: list[str]) -> bool:
+def _is_unknown_header(row: list[str], later_classes: list[str], is_csv: bool) -> bool:
     """Whether a row is alone in its class, and is written as headings are."""
-    others = set(later_classes)
+    others = Counter(later_classes)
     if not others or row[0].lower() in map(str.lower, others):
         return False
     capitals = all(cell[0].isupper() for cell in row)
     if capitals and not any(name[0].isupper() for name in others):
+        return True
+    if is_csv and len(row) == 2 and min(others.values()) > 1:
         return True
     named = {"class", "phrase"} & set(name_columns(re.split("[ _]", " ".join(row))))
     return _few(later_classes) and (bool(named) or (capitals and not row[0].isupper()))

@@ -1,12 +1,15 @@
 """Rows and columns, as people type them and spreadsheets save them."""
 
 import csv
+import logging
 import re
 from dataclasses import dataclass
 from typing import Self
 
 from lm.errors import InputError
 from lm.files import StrPath, read_text
+
+log = logging.getLogger(__name__)
 
 MAX_TITLE_ROWS = 5
 
@@ -24,7 +27,11 @@ _HEADINGS = {
 _ROLES = {word: role for role, words in _HEADINGS.items() for word in words.split()}
 _RANKS = {word: rank for rank, word in enumerate(_ROLES)}
 _ENDINGS = ("s$", ""), ("es$", ""), ("ies$", "y"), ("names?$", "")
+_SURE_HEADING = re.compile(
+    r"(?i)(^|(customer|contact|full) )(name|phrase|keyword|hotword)s?$"
+).search
 _CONTROLS = re.compile(r"[\0-\10\13-\37]")
+_JSON = re.compile(r'[\[{]( ?"[^\t]*)?')
 _ONE_COMMA = re.compile(r'[^,"]+, [^,"]+')
 _QUOTED_CELL = re.compile(r'"(?=.*(?:[,;]|""))(?:[^"]|"")+"')
 _QUOTED_ROW = re.compile(r'"[^\t]*"(\t"[^\t]*")*')
@@ -57,15 +64,17 @@ class Sheet:
             if text.strip("\t ") and (text[0] != "#" or "\t" in text)
         ]
         texts = [texts[number - 1] for number in lines]
+        if texts and _JSON.fullmatch(texts[0]):
+            raise InputError(f"{path}: this looks like JSON. Give plain text or CSV, a row a line.")
         delimiter = _delimiter(texts)
         start, columns = _header(texts, delimiter)
+        if start > 1:
+            log.info("%s: skipping the title, above line %d.", path, lines[start - 1])
         lines, texts = lines[start:], texts[start:]
         if delimiter in (",", ";") or all(_QUOTED_ROW.fullmatch(x.strip()) for x in texts):
             lines, rows = _parse_csv(path, lines, texts, delimiter or "\t")
         else:
             rows = [text.split("\t") if delimiter else [text.strip("\t")] for text in texts]
-            if '"' in content:
-                rows = [list(map(_unquoted, row)) for row in rows]
         if not all(map(any, rows)):
             lines = [line for line, row in zip(lines, rows, strict=True) if any(row)]
             rows = list(filter(any, rows))
@@ -125,11 +134,11 @@ def _header(texts: list[str], delimiter: str) -> tuple[int, dict[str, int]]:
     widest = 0
     for i, text in enumerate(texts[: MAX_TITLE_ROWS + 1]):
         cells = text.split(delimiter) if delimiter else [text]
-        columns, filled = name_columns(cells), [x for cell in cells if (x := cell.strip(' "'))]
-        capitals = all(cell[0].isupper() for cell in filled)
+        columns, filled = name_columns(cells), [x for x in cells if x.strip() not in ("", '""')]
+        capitals = all(cell.strip(' "')[:1].isupper() for cell in filled)
         if not delimiter:
-            is_header = "phrase" in columns and (i == 0 or (i < 3 and capitals))
-        elif len(filled) < 2 or (len(filled) <= widest and len(columns) < 3 and not capitals):
+            is_header = "phrase" in columns and (i == 0 or (capitals and bool(_SURE_HEADING(text))))
+        elif len(filled) < 2 or (len(filled) <= widest and len(columns) < 3):
             is_header = False
         else:
             # One heading proves little: many a class list has a row "name<TAB>Aaron".
@@ -138,7 +147,7 @@ def _header(texts: list[str], delimiter: str) -> tuple[int, dict[str, int]]:
             is_header = {"phrase", "class"} <= set(columns) or (
                 enough and not any(x.startswith(start) and x != text for x in texts[:1000])
             )
-        if is_header and len(columns) > len(best[1]):
+        if is_header and (len(columns) > len(best[1]) or not delimiter):
             best = i + 1, columns
         widest = max(widest, len(filled))
     return best
@@ -163,6 +172,7 @@ def _parse_csv(
     return starts, rows
 
 
-def _unquoted(cell: str) -> str:
-    """Spreadsheets quote a cell that has a comma or a quote. Other quotes are part of the words."""
-    return cell[1:-1].replace('""', '"') if _QUOTED_CELL.fullmatch(cell) else cell
+def unquoted(cell: str) -> str:
+    """Spreadsheets quote a cell that has a comma or a quote, even where commas part nothing."""
+    quoted = cell.startswith('"') and _QUOTED_CELL.fullmatch(cell)
+    return cell[1:-1].replace('""', '"') if quoted else cell

@@ -18,7 +18,7 @@ WINDOW = 30 * RATE  # What Whisper hears at once. A recording that fits is one u
 # Longer utterances give Whisper more context, and leave fewer alternatives for each word.
 _USUAL, _LONGEST = 10 * RATE, 20 * RATE
 _LONG_PAUSE = RATE
-_BLOCK = 300 * RATE
+_BLOCK = 120 * RATE
 _SUFFIXES = ".aac .aif .aiff .amr .au .flac .m4a .mkv .mov .mp3 .mp4 .oga .ogg .opus .sph .wav"
 _SUFFIXES += " .webm .wma"
 

@@ -21,7 +21,7 @@ _CLASSING = [
     rare(
         "--seed", type=click.IntRange(0), help="Start exchange from random classes; seed an LSTM."
     ),
-    click.option("--predefined", type=click.Path(), help='Lists, as "class<TAB>phrase" rows.'),
+    click.option("--predefined", type=click.Path(), help="Phrases, or 'class<TAB>phrase' rows."),
     rare("--annotated", is_flag=True, help="Take lists from TEXT's slots, or its word=TAG tags."),
     rare("--semantic-tags", is_flag=True, help="Class unlisted words by their slot or [concept]."),
     rare(

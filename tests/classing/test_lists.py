@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 
-from classing.files import read_classes
+from classing.files import read_classes, write_classes
 from classing.lists import UNCLASSED, Lists, as_lists
 from lm.corpus import Corpus
 from lm.errors import InputError
@@ -53,7 +53,7 @@ def read(tmp_path, content, classes=False):
         ["Aaron Allen", "Aaron Baker", "Aaron Brown"],
         ["AWS lambda", "AWS glue"],
         ["Allen, Aaron", "Allen, Bob", "Baker, Bob"],
-        ["Leeds", "York", "Acme, Inc."],
+        ["Leeds", "Text", "York", "Acme, Inc."],
         ["Boeing 737", "Boeing 747", "Boeing 777"],
         ["Phillips 66", "John 3:16", "3M", "C#"],
         ["Xanax 0.5 mg", "Ativan 0.5 mg", "Xanax 0.25 mg"],
@@ -72,6 +72,7 @@ def test_a_line_is_one_whole_phrase(phrases, above, tmp_path):
     [
         'Aaron Allen\n"Acme, Inc."\n',
         '"Aaron Allen"\n"Acme, Inc."\n',
+        "- Aaron Allen\n- Acme, Inc.\n",
         'Aaron Allen,,\n"Acme, Inc.",,\n',
         'Aaron Allen,"Acme, Inc."',
         'Name,Office\nAaron Allen,Leeds\n"Acme, Inc.",York\n',
@@ -160,6 +161,24 @@ def test_what_is_no_list(given):
         as_lists(given)
 
 
+@pytest.mark.parametrize(
+    "content",
+    ["class word\nn leeds\nv fly\n", "My classes,,\nNotes,Word,Class\nnew,leeds,n\n,fly,v\n"],
+)
+def test_hard_classes_under_a_header(content, tmp_path):
+    assert read_classes(write(tmp_path, hard=content) / "hard") == {"leeds": "n", "fly": "v"}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_hard_classes_are_read_as_written(seed, tmp_path):
+    rng = random.Random(seed)
+    odd = ['"yes,"', '"', ",", "#", "name", "Type", "word", "class", "notes", "01", "a;b", "id"]
+    for _ in range(200):
+        classes = {word: rng.choice(odd) for word in rng.sample(odd, 8)}
+        write_classes(classes, tmp_path / "classes")
+        assert read_classes(tmp_path / "classes") == classes
+
+
 def test_brown_s_paths_are_classes(tmp_path):
     write(tmp_path, paths="0\tthe\t90\n010\tleeds\t3\n010\t,\t2\n10\t10\t1\n")
     assert read_classes(tmp_path / "paths") == {"the": "0", "leeds": "010", ",": "010", "10": "10"}
@@ -179,6 +198,9 @@ def test_brown_s_paths_are_classes(tmp_path):
         ("leeds\t20\nyork\t20\nhull\tn/a\n", "lists:3: the weight 'n/a'"),
         ("leeds\nport :2 elsby\n", "lists:2: put one weight after"),
         ('class,phrase\ncity,"leeds\ncity,york\n', "lists:2: .* never closed"),
+        ("art,ort\ncity,leeds\ncity,york\n", "lists:1: this looks like a header"),
+        ("leeds,by sam\nyork,checked\nhull,new\n", "lists:1: column 1 does not look like"),
+        ('["Leeds", "York"]', "looks like JSON"),
         ("# nothing\n", "has no phrases"),
         ("city\t<s> boston\n", "lists:1: .* no <s>"),
         ("city\t" + "a " * 101, "lists:1: .* 100 words"),
