@@ -292,7 +292,7 @@ def test_kernels_of_a_read_only_install_go_to_the_user_s_cache():
 
 def test_wer_notices_another_case():
     edit("hyp", shout)
-    assert "--ignore-case" in notices("wer d hyp")
+    assert "letter case" in notices("wer d hyp")
     assert "case" not in notices("wer d hyp --ignore-case")
 
 

@@ -18,6 +18,12 @@ from rescore.cli.command import Output, command, rare
 )
 @click.option("--order", default=4)
 @click.option("--classes", type=click.Path(), help="Word classes.  [default: made as below]")
+@click.option(
+    "--normalise",
+    is_flag=True,
+    help="Train on a system's tokens: for text with capitals, punctuation or no spaces.",
+)
+@rare("--language", default="en", metavar="CODE", help="Of the text, for --normalise.")
 @classing_options
 @rare("--viterbi", is_flag=True, help="Score soft classes by the best path, not the sum.")
 @rare("--states", is_flag=True, help="Condition Model M on the dialog state in utt2state.")

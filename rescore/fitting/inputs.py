@@ -108,7 +108,7 @@ class Inputs:
         domains = _labels(folder, "utt2domain", written.ids or []) if folder else None
         entities = train_lists = None
         if slots := folder and find_table(folder, "slots"):
-            entities = _on_tokens(
+            entities = spans_on_tokens(
                 Annotation.from_slots(written, slots).entities, text, starts, kept
             )
         if folder and (folder / "nbest").is_dir():
@@ -128,7 +128,7 @@ class Inputs:
             written.take(kept),
             domains and domains.take(kept),
             entities,
-            _as_tokens(lists, normaliser) if lists else None,
+            lists_as_tokens(lists, normaliser) if lists else None,
             lists,
             given,
             train_lists,
@@ -166,7 +166,9 @@ def _copies(text: Corpus, dev: Dev) -> np.ndarray:
     return copied
 
 
-def _on_tokens(spans: Spans, text: Corpus, starts: np.ndarray | None, rows: np.ndarray) -> Spans:
+def spans_on_tokens(
+    spans: Spans, text: Corpus, starts: np.ndarray | None, rows: np.ndarray
+) -> Spans:
     """Spans of written words, as spans of the tokens of some rows of the text."""
     places = offsets_of(np.isin(text.sentences.rows, rows))
     places = places if starts is None else places[starts]
@@ -174,7 +176,7 @@ def _on_tokens(spans: Spans, text: Corpus, starts: np.ndarray | None, rows: np.n
     return Spans(first, last - first, spans.classes).take(np.flatnonzero(last > first))
 
 
-def _as_tokens(lists: Lists, normaliser: TextNormaliser) -> Lists:
+def lists_as_tokens(lists: Lists, normaliser: TextNormaliser) -> Lists:
     members = ((name, " ".join(normaliser.phrase(phrase))) for name, phrase in lists.wanted)
     return Lists.of(((name, phrase) for name, phrase in members if phrase), lists.source)
 

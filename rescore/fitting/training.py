@@ -5,7 +5,9 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from classing.annotation import Annotation
 from classing.files import Classes, load_classes
+from classing.lists import as_lists
 from lm.class_lm import train_class_lm
 from lm.corpus import Corpus
 from lm.errors import InputError
@@ -18,6 +20,8 @@ from lm.soft import Labelled, train_soft, train_soft_class_lm
 from lm.vocab import Vocabulary
 from rescore.data.directory import Text, read_corpus
 from rescore.fitting.classes import Classing
+from rescore.fitting.inputs import lists_as_tokens, spans_on_tokens
+from rescore.text.normaliser import TextNormaliser
 
 ModelType: TypeAlias = Literal["model-m", "kn", "class-lm", "mixture", "lstm"]
 
@@ -36,6 +40,8 @@ def train_model(
     vocab: StrPath | Vocabulary | None = None,
     ids: bool | None = None,
     dev: Text | None = None,
+    normalise: bool = False,
+    language: str = "en",
     states: bool = False,
     viterbi: bool = False,
     l1: float = Regulariser.l1,
@@ -48,6 +54,9 @@ def train_model(
     With a fixed `vocab`, every other word of the text is trained as `<unk>`. `dev` is held-out text
     for a mixture or an LSTM. Model M reads the dialog state if `states` is set. Classes are
     soft by default where a listed member has several words.
+
+    With `normalise`, it learns the tokens that a system makes of text in `language`, whatever the
+    case and punctuation of the text, `dev` and the lists.
     """
     check_order(order)
     classing, regulariser = Classing(**options), Regulariser(l1, variance)
@@ -62,11 +71,24 @@ def train_model(
         raise InputError("An LSTM reads the whole sentence so far. Leave out --order.")
     if viterbi and type not in _MAY_BE_SOFT:
         raise InputError(_NOT_SOFT)
+    if language != "en" and not normalise:
+        raise InputError("--language says how to normalise the text. Give --normalise too.")
     if vocab is not None and not isinstance(vocab, Vocabulary):
         vocab = Vocabulary.read(vocab)
     held_out = None if dev is None else read_corpus(dev, ids)
     opened = classing.reader(text, ids)
-    corpus = opened if isinstance(opened, Corpus) else opened.text
+    corpus = _text_of(opened)
+    made = None if classes is None else load_classes(classes)
+    if normalise:
+        normaliser = TextNormaliser.for_texts(language, corpus)
+        opened = _as_tokens(opened, normaliser)
+        corpus = _text_of(opened)
+        held_out = held_out and normaliser(held_out)
+        if classing.predefined:
+            lists = as_lists(classing.predefined, classes=True)
+            classing = replace(classing, predefined=lists_as_tokens(lists, normaliser))
+        if isinstance(made, dict):  # Of a token's written forms, the first gives its class.
+            made = {" ".join(normaliser.phrase(w)): name for w, name in reversed(made.items())}
     if type == "kn":
         return train_kneser_ney(corpus, order, vocab)
     if type == "mixture":
@@ -80,11 +102,10 @@ def train_model(
             predefined=classing.predefined,
             pos=bool(classing.pos),
         )
-    if classes is None and (type != "lstm" or classing != Classing()):
+    if made is None and (type != "lstm" or classing != Classing()):
         scheme = classing.scheme(opened, vocab)
         soft = classing.is_soft(default=type in _MAY_BE_SOFT and scheme.has_phrases)
-        corpus, classes = scheme.text, scheme.soft() if soft else scheme.hard(vocab)
-    made = None if classes is None else load_classes(classes)
+        corpus, made = scheme.text, scheme.soft() if soft else scheme.hard(vocab)
     if isinstance(made, Labelled):
         if type not in _MAY_BE_SOFT:
             raise InputError(f"--type {type} takes hard classes only, and these are soft.")
@@ -116,6 +137,20 @@ def train_model(
 def with_states(templates: Templates) -> Templates:
     """Also read the dialog state: alone, and with the last class."""
     return Templates([*templates.class_factor, "s", "s c1"], [*templates.word_factor, "s"])
+
+
+def _text_of(opened: Corpus | Annotation) -> Corpus:
+    return opened if isinstance(opened, Corpus) else opened.text
+
+
+def _as_tokens(opened: Corpus | Annotation, normaliser: TextNormaliser) -> Corpus | Annotation:
+    if isinstance(opened, Corpus):
+        return normaliser(opened)
+    text, starts = normaliser.split(opened.text)
+    layers = opened.entities, opened.concepts
+    return Annotation(
+        text, *(spans_on_tokens(x, text, starts, np.arange(len(text))) for x in layers)
+    )
 
 
 def _templates(order: int, corpus: Corpus, states: bool) -> Templates:
