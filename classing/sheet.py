@@ -165,7 +165,7 @@ def _parse_csv(
             if reader.line_num > done + 1 and "".join(texts[done : reader.line_num]).count('"') % 2:
                 raise csv.Error("a quote is never closed")
             starts.append(lines[done])
-            rows.append([cell.strip(" \t") for cell in row])
+            rows.append([cell.replace("\t", " ").strip(" ") for cell in row])
             done = reader.line_num
     except csv.Error as error:
         raise InputError(f"{path}:{lines[done]}: not a CSV row: {error}. Correct it.") from None
