@@ -90,14 +90,14 @@ def write_arpa(model: BackoffModel, path: StrPath) -> None:
 def _model_text(path: StrPath) -> tuple[bytes, StrPath, int]:
     """The file from \\data\\ to \\end\\, as arguments for `Table.parse`."""
     with open_input(path) as stream:
-        head = stream.peek(64)  # type: ignore[attr-defined]
+        head = stream.read(64)
         for signature, tool in _BINARIES.items():
             if head.startswith(signature):
                 raise InputError(
                     f"{path}: this is a binary model of {tool}, which only {tool} reads. "
                     "Give the ARPA file that it was built from."
                 )
-        text = stream.read()
+        text = head + stream.read()
     found = _START.search(text) or re.search(rb"\\data\\\s", text)
     if not found:
         raise InputError(f"{path}: neither a model made by rescore nor an ARPA file (no \\data\\).")
