@@ -16,6 +16,7 @@ from lm.arpa import read_arpa, write_arpa
 from lm.errors import InputError
 from lm.vocab import Vocabulary
 
+from recogniser_samples import RECORDINGS, UTTERANCES, lines
 from support import EXAMPLE, random_sentences
 
 STORED = Path(__file__).parent / "data" / "format-1"
@@ -68,6 +69,73 @@ def test_text_files(tmp_path, reader):
         with suppress(InputError):
             read += len(reader(tmp_path / "file")) > 0
     assert 10 < read < 300
+
+
+ODD_VALUES = [
+    None,
+    True,
+    -1,
+    0,
+    1e400,
+    10**30,
+    "",
+    " ",
+    "a b",
+    "<s>",
+    "\n",
+    "\ud800",
+    "nan",
+    [],
+    {},
+    [[]],
+]
+
+
+def mutate_value(value, rng):
+    """Still JSON, with one thing in it missing, repeated or of another type."""
+    if not value or not isinstance(value, dict | list) or rng.random() < 0.05:
+        return rng.choice(ODD_VALUES)
+    key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    if rng.random() < 0.1:
+        del value[key]
+    elif isinstance(value, list) and rng.random() < 0.1:
+        value.append(value[key])
+    else:
+        value[key] = mutate_value(value[key], rng)
+    return value
+
+
+def said(path):
+    """All that a source says, with costs as precise as a table has them."""
+    entries = path.read_text().splitlines()
+    return [json.loads(x, parse_float=lambda text: round(float(text), 5)) for x in entries]
+
+
+@pytest.mark.parametrize("name", RECORDINGS | UTTERANCES)
+def test_recognisers_files_are_refused_or_survive_conversion(tmp_path, name):
+    whole, rng, read = (RECORDINGS | UTTERANCES)[name], random.Random(0), 0
+    given, first, again = (tmp_path / x for x in ("call", "first.jsonl", "again.jsonl"))
+    for _ in range(25):
+        given.write_bytes(mutate(whole.encode(), rng))
+        if whole[0] in "[{" and "commas" not in name and rng.random() < 0.8:
+            values = [json.loads(line) for line in whole.splitlines()]
+            at = rng.randrange(len(values))
+            values[at] = mutate_value(values[at], rng)
+            given.write_text(lines(values))
+        try:
+            rescore.convert_lists(given, first)
+        except InputError as error:
+            assert str(given) in str(error)
+            continue
+        read += 1
+        rescore.convert_lists(first, again)
+        assert said(again) == said(first)
+        rescore.convert_lists(first, tmp_path / "data")
+        rescore.convert_lists(tmp_path / "data", again)
+        assert said(again) == said(first)
+        rescore.convert_lists([given, tmp_path / "data"], tmp_path / "joined.jsonl")
+        assert len(rescore.read_nbest(tmp_path / "joined.jsonl"))
+    assert read
 
 
 @pytest.fixture(scope="module")

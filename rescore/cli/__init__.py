@@ -12,7 +12,18 @@ import click
 
 from lm.allocator import reuse_freed_memory
 from lm.errors import InputError
-from rescore.cli import audio, classes, export, lattices, models, recipes, route, systems, wer
+from rescore.cli import (
+    audio,
+    classes,
+    convert,
+    export,
+    lattices,
+    models,
+    recipes,
+    route,
+    systems,
+    wer,
+)
 
 # A command that is not named here is listed last.
 _SECTIONS = {
@@ -68,7 +79,7 @@ def cli() -> None:
         logging.getLogger(package).setLevel(logging.INFO)
 
 
-for module in audio, classes, export, lattices, models, recipes, route, systems, wer:
+for module in audio, classes, convert, export, lattices, models, recipes, route, systems, wer:
     for command in module.COMMANDS:
         cli.add_command(command)
 

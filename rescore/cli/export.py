@@ -8,7 +8,7 @@ import click
 
 import rescore
 from rescore.cli import options
-from rescore.cli.command import Output, OutputFolder, command, rare
+from rescore.cli.command import Output, command, rare
 
 
 @command()
@@ -73,24 +73,4 @@ def prune(out: str, **params: Any) -> None:
     options.echo_facts(pruned.describe(), err=out == "-")
 
 
-@command()
-@click.argument("data", type=click.Path())
-@click.argument("out", type=OutputFolder())
-@options.lists("data")
-@options.jobs
-def convert(**params: Any) -> None:
-    """Write the N-best lists of DATA as JSON lines, or as a data directory.
-
-    OUT gets JSON lines if it is - or its name ends in .jsonl or .jsonl.gz.
-
-    \b
-    Example:
-      rescore convert data/test test.jsonl
-      rescore convert beams.tsv data/test --references manifest.json
-    """
-    from rescore.formats.convert import convert_lists
-
-    convert_lists(**params)
-
-
-COMMANDS: list[click.Command] = [export, prune, convert]
+COMMANDS: list[click.Command] = [export, prune]

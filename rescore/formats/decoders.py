@@ -17,6 +17,7 @@ from rescore.formats.records import (
     Record,
     checked,
     field,
+    is_text,
     json_values,
     laid_out,
     optional_text,
@@ -128,7 +129,8 @@ def is_hyporadise(entry: dict) -> bool:
 
 def hyporadise(path: StrPath) -> Iterator[Record]:
     entries = [(place, checked(x, dict, "an item", place)) for place, x in json_values(path)]
-    ids = ["_".join(split_words(str(entry.get("id", "")))) for _, entry in entries]
+    given = (str(entry.get("id", "")) for _, entry in entries)
+    ids = ["_".join(split_words(key)) if is_text(key) else "" for key in given]
     if len(set(ids) - {""}) < len(ids):
         ids = [f"utt{number:06}" for number in range(1, len(ids) + 1)]
     for key, (place, entry) in zip(ids, entries, strict=True):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 from lm.corpus import Corpus
 from lm.errors import InputError
@@ -72,8 +72,16 @@ def detect(path: StrPath) -> str | None:
     return next((format for format in found if format and format != "nemo"), None)
 
 
-def holds_json(head: str) -> bool:
-    return bool(_JSON.match(head))
+def starts_json_lines(stream: BinaryIO) -> bool:
+    """Whether a stream starts as ours do. It is left unread, and one line is enough."""
+    if stream.closed:
+        return False
+    if stream.seekable():
+        at, head = stream.tell(), stream.read(1 << 12)
+        stream.seek(at)
+    else:
+        head = stream.peek()  # type: ignore[attr-defined]
+    return head.decode("utf-8-sig", "replace").lstrip().startswith("{")
 
 
 def json_format(value: object) -> str | None:
@@ -127,7 +135,7 @@ def _detect_file(path: StrPath, in_folder: bool = False) -> str | None:
         head = stream.read(1 << 16).decode("utf-8-sig", "replace")
     if "\0" in head:
         return None
-    if holds_json(head):
+    if _JSON.match(head):
         found = (json_format(value) for _, value in islice(json_values(path), 20))
         return next(filter(None, found), None)
     lines = [line for line in re.split("[\r\n]", head) if split_words(line)][:100]

@@ -40,10 +40,14 @@ def write_json_lines(lists: NBest, path: StrPath, references: Corpus | None = No
 
 
 def parse_entry(entry: Any, place: str) -> Record:
+    if isinstance(entry, dict) and "hyps" not in entry:
+        raise InputError(f'{place}: has no "hyps". Add them, or name the format with --format.')
     hypotheses = [_hypothesis(hyp, place) for hyp in field(entry, "hyps", list, place)]
     reference, state = (optional_text(entry, name, place) for name in ("ref", "state"))
     context = read_context(entry, place)
-    return Record(place, read_id(entry, place), hypotheses, reference, state, context)
+    return Record(
+        place, read_id(entry, place), hypotheses, reference, state and _tidy(state), context
+    )
 
 
 def read_id(entry: dict, place: str) -> str:
@@ -54,25 +58,25 @@ def read_context(entry: dict, place: str) -> Context:
     phrases = checked(entry.get("phrases") or [], list, '"phrases"', place)
     # A field that has one of our names and another type is the user's own.
     known: dict[str, Any] = {
-        name: " ".join(split_words(str(value))) if name == "speaker" else label(value)
+        name: _tidy(str(value)) if name == "speaker" else label(value)
         for name in ("speaker", "recording", "channel")
         if type(value := entry.get(name)) is int or (is_text(value) and split_words(value))
     }
     known |= {name: entry[name] for name in ("start", "end") if _is_time(entry.get(name))}
     used = "id", "hyps", "ref", "state", "phrases", *known
     return Context(
-        phrases=tuple(checked(phrase, str, "a phrase", place) for phrase in phrases),
+        phrases=tuple(filter(None, (_tidy(checked(x, str, "a phrase", place)) for x in phrases))),
         fields={name: value for name, value in entry.items() if name not in used},
         **known,
     )
 
 
 def entry_of(record: Record) -> dict[str, Any]:
-    given = {"id": record.id, "ref": record.reference, "state": record.state}
+    given = {"id": record.id, "ref": record.reference, "state": record.state or None}
     hyps = [
         {"text": text}
-        | {name: "inf" if x == math.inf else x for name, x in costs.items()}  # JSON has none.
         | details_fields(details)
+        | {name: "inf" if x == math.inf else x for name, x in costs.items()}  # JSON has none.
         for text, costs, details in record.hypotheses
     ]
     return _known(given) | context_fields(record.context) | {"hyps": hyps}
@@ -81,7 +85,7 @@ def entry_of(record: Record) -> dict[str, Any]:
 def context_fields(context: Context) -> dict[str, object]:
     names = "speaker", "recording", "channel", "start", "end"
     known = {name: getattr(context, name) for name in names} | {"phrases": context.phrases or None}
-    return _known(known) | dict(context.fields)
+    return _known(known) | {k: v for k, v in context.fields.items() if known.get(k) is None}
 
 
 def details_fields(details: Details) -> dict[str, object]:
@@ -126,6 +130,11 @@ def _times(times: Any, text: str, place: str) -> list[Span] | None:
             "Correct the field, or remove it."
         )
     return [(start, max(start, end)) for start, end in times] or None
+
+
+def _tidy(text: str) -> str:
+    """As a row of a table would have it."""
+    return " ".join(split_words(text))
 
 
 def _is_time(value: Any) -> bool:

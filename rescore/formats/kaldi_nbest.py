@@ -51,10 +51,10 @@ class Block:
 
 
 def read_tables(
-    words: StrPath, costs: Mapping[str, StrPath], symbols: Symbols | None = None
+    words: StrPath | Table, costs: Mapping[str, StrPath], symbols: Symbols | None = None
 ) -> NBest:
     """Read whole tables, whose rows may be in any order. Each is a path or a specifier."""
-    rows = read_table(words)
+    rows = words if isinstance(words, Table) else read_table(words)
     return _join(rows, {name: read_table(at, costs=True) for name, at in costs.items()}, symbols)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from lm.corpus import MARKERS
 from lm.files import split_words
 from rescore.data.context import Context, Details
-from rescore.formats.records import Hypothesis, Record, is_text
+from rescore.formats.records import Hypothesis, Record, in_time, is_text
 from rescore.formats.timing import LONGEST, Span, Word, break_after, carry_times, cuts
 
 WORD_CONFIDENCES = "word_confidences"
@@ -94,12 +94,10 @@ def segments_of(words: Iterable[Word], channel: object = None) -> Iterator[Recor
 
 def numbered(segments: Sequence[Record], recording: str) -> Iterator[Record]:
     """The segments in order of time, with the ids RECORDING_0001..., or RECORDING if it is one."""
-    if all(record.context.start is not None for record in segments):
-        segments = sorted(segments, key=lambda record: record.context.start or 0)
-    elif len(segments) == 1:  # Its id says all there is to say.
+    if len(segments) == 1 and segments[0].context.start is None:  # Its id says all.
         yield replace(segments[0], id=recording)
         return
-    for number, record in enumerate(segments, 1):
+    for number, record in enumerate(in_time(segments), 1):
         key = f"{recording}_{number:04}" if len(segments) > 1 else recording
         yield replace(record, id=key, context=replace(record.context, recording=recording))
 

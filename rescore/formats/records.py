@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +42,25 @@ class Record:
     reference: str | None = None
     state: str | None = None
     context: Context = NO_CONTEXT
+
+
+def recording_of(record: Record) -> str:
+    return record.context.recording or record.id
+
+
+def by_recording(records: Iterable[Record]) -> dict[str, list[Record]]:
+    """The segments of each recording, in order of time."""
+    recordings: dict[str, list[Record]] = {}
+    for record in records:
+        recordings.setdefault(recording_of(record), []).append(record)
+    return {name: in_time(segments) for name, segments in recordings.items()}
+
+
+def in_time(segments: Sequence[Record]) -> list[Record]:
+    """Sorted by their starts, if all have one."""
+    if any(record.context.start is None for record in segments):
+        return list(segments)
+    return sorted(segments, key=lambda record: record.context.start or 0)
 
 
 def to_cost(value: object, place: str, scale: float = 1.0) -> float:

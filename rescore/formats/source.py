@@ -1,11 +1,12 @@
 """Finding and reading the N-best lists that a DATA argument names."""
 
 import logging
+import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import repeat
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
@@ -13,24 +14,27 @@ import numpy as np
 
 from lm.corpus import Corpus
 from lm.errors import InputError
-from lm.files import StrPath, clean_text, open_input
+from lm.files import StrPath
 from lm.jobs import parallel, progress
 from lm.table import Table
-from rescore.data.context import Context
-from rescore.data.directory import LabelTable, data_directory, find_table, read_corpus, read_phrases
+from rescore.data.directory import LabelTable, data_directory, find_table
 from rescore.data.lattice import LMWT, Lattices
 from rescore.data.lists import AC_COST, LM_COST, RECOGNISER_COSTS, NBest
 from rescore.data.paths import Paths
 from rescore.data.symbols import Symbols
 from rescore.formats import foreign
+from rescore.formats.context_tables import ContextTables
+from rescore.formats.gathering import records_of
 from rescore.formats.htk import find_slf
 from rescore.formats.kaldi_folders import lattice_archives, table_folders, table_in
 from rescore.formats.kaldi_io import Specifier
 from rescore.formats.kaldi_lattice import holds_lattices
 from rescore.formats.kaldi_nbest import WORDS, Block, OutOfStep, read_tables, stream_tables
+from rescore.formats.kaldi_tables import read_table, table_blocks
 from rescore.formats.lattice_source import map_lattices
+from rescore.formats.recutting import share_references
 from rescore.formats.signs import check_signs
-from rescore.formats.transcripts import holds_transcripts, read_transcripts
+from rescore.formats.transcripts import holds_transcripts, transcript_lists
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +65,9 @@ class ListSource:
     text: StrPath | None = None
     utt2state: StrPath | None = None
     stored_scores: Sequence[str] = ()  # Negated too, because a system says so: see `as_source`.
+    whole_context: bool = (
+        False  # Whether to read utt2spk and segments, which rescoring does not need.
+    )
 
     def read(self) -> NBest:
         """All the lists at once."""
@@ -68,10 +75,15 @@ class ListSource:
             parts = list(self._from_lattices(lambda lists: lists))
             lists = NBest.concatenate([part for _, part in parts])
         elif self._format == KALDI:
-            jobs = [read_tables(*tables, self._symbols) for tables in self._tables]
+            jobs = [
+                read_tables(words if self._piped is None else self._piped, costs, self._symbols)
+                for words, costs in self._tables
+            ]
             lists = self._finish(NBest.concatenate(jobs), check=True)
         elif self._format == TEXT:
-            lists = self._finish(read_transcripts(self.path), check=False)
+            lists = self._finish(
+                transcript_lists(self._piped or Table.read(self.path)), check=False
+            )
         else:
             lists = self._finish(self._foreign[0], check=self._format == "jsonl")
         self._check_utterances(set(lists.utterances))
@@ -86,13 +98,23 @@ class ListSource:
     def is_kaldi(self) -> bool:
         return self._format in (KALDI, LATTICE)
 
+    @property
+    def has_references(self) -> bool:
+        carried = self._format in foreign.FORMATS and self._foreign[1]
+        return bool(carried or self.text or find_table(self.path, "text"))
+
     def references(self) -> Corpus:
         """What was said: from `text`, the lists themselves, or the data directory."""
-        if self._format in foreign.FORMATS and (carried := self._foreign[1]):
-            return carried
-        if not self.text and not find_table(self.path, "text"):
+        if not self.has_references:
             raise InputError(f"{self.path}: has no file named text. Name one with --references.")
-        return read_corpus(self.text or self.path, ids=True)
+        if self._format not in foreign.FORMATS:
+            return foreign.read_references(self.text or self.path)
+        lists, carried = self._foreign
+        said = carried or foreign.read_references(self.path)
+        recordings = {x.recording for x in lists.contexts or ()} - set(lists.utterances)
+        if recordings.isdisjoint(said.ids or ()):
+            return said
+        return share_references(list(records_of(lists)), said)
 
     def map(self, function: Callable[[NBest], R], collect: Callable[[Iterator[R]], T]) -> T:
         """`collect` the results of `function` on batches of lists, in order.
@@ -148,6 +170,8 @@ class ListSource:
                 return KALDI
             if find_slf(self.path) or holds_lattices(self.path):
                 return LATTICE
+            if os.fspath(self.path) == "-" and foreign.starts_json_lines(sys.stdin.buffer):
+                return "jsonl"
             return foreign.detect(self.path) or (TEXT if self._holds_transcripts() else KALDI)
         folders = table_folders(self.path)
         # Kaldi's N-best scripts leave archives.JOB beside their lattices; --words picks the latter.
@@ -157,9 +181,21 @@ class ListSource:
             return LATTICE
         return KALDI if folders else foreign.detect(self.path) or KALDI
 
+    @cached_property
+    def _piped(self) -> Table | None:
+        """All of a pipe, which cannot be looked into and then read again."""
+        given = Specifier.parse(self.path)
+        if self.format or given.flags or given.is_repeatable or Path(self.path).is_dir():
+            return None
+        return read_table(self.path)
+
     def _holds_transcripts(self) -> bool:
         path = Path(self.path)
-        if self.words or not path.is_file() or path.name.startswith(WORDS):
+        if self.words or not Specifier.is_plain(self.path) or Specifier.parse(path).is_script:
+            return False
+        if self._piped is not None:
+            return holds_transcripts(self._piped)
+        if path.name.startswith(WORDS):
             return False
         if table_in(path.parent, WORDS) == path:
             return False
@@ -168,12 +204,7 @@ class ListSource:
                 f"{path}: holds the references of a data directory. Give the directory, or pass "
                 "--format text if these are a recogniser's transcripts."
             )
-        with open_input(path) as stream:
-            head = stream.read(1 << 16) + stream.readline()
-        if b" \0B" in head:
-            return False
-        Table.parse(head, path).require_plain_keys()
-        return holds_transcripts(clean_text(head, path).decode(), path)
+        return holds_transcripts(Table.parse(*next(table_blocks(path), (b"", path, 1))))
 
     @cached_property
     def _tables(self) -> list[tuple[StrPath, dict[str, StrPath]]]:
@@ -213,8 +244,8 @@ class ListSource:
         return list(dict.fromkeys((*self.stored_scores, *(self.higher_is_better or ()))))
 
     @cached_property
-    def _phrases(self) -> dict[str, list[str]] | None:
-        return read_phrases(self.path) or read_phrases(self.folder)
+    def _context(self) -> ContextTables:
+        return ContextTables.read(self.path, self.folder, self.whole_context)
 
     @cached_property
     def _symbols(self) -> Symbols | None:
@@ -227,6 +258,7 @@ class ListSource:
         return LabelTable.find(self.path, "utt2state") or LabelTable.find(self.folder, "utt2state")
 
     def _finish(self, lists: NBest, check: bool) -> NBest:
+        lists = self._context.added_to(lists)
         if lacking := set(self._scores) - lists.costs.keys():
             raise InputError(f"{self.path}: has no {min(lacking)} to negate.")
         lists = lists.as_costs(self._scores)
@@ -239,14 +271,6 @@ class ListSource:
                     f"{self.path}: {utterance!r} has a cost of -inf in {name}. If that table holds "
                     f"scores, pass --higher-is-better {name}."
                 )
-        if self._phrases:
-            contexts = [
-                replace(context, phrases=(*context.phrases, *self._phrases.get(key, ())))
-                for key, context in zip(
-                    lists.utterances, lists.contexts or repeat(Context()), strict=False
-                )
-            ]
-            lists = replace(lists, contexts=contexts)
         return lists.with_states(self._states.labels(lists.utterances)) if self._states else lists
 
     def _check_utterances(self, utterances: set[str]) -> None:

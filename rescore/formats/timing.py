@@ -108,14 +108,11 @@ def break_after(word: Word, following: Word) -> float:
     return bool(ends_sentence(word.text)) + min(max(following.start - word.end, 0), 2)
 
 
-def cuts(merits: Sequence[float], voices: int = 1) -> Iterator[int]:
-    """Where to cut a run of words, given the merit of a cut between each word and the next.
-
-    `voices` is how many recognisers' words the run holds.
-    """
-    if len(merits) < LONGEST * voices:
+def cuts(merits: Sequence[float]) -> Iterator[int]:
+    """Where to cut a run of words, given the merit of a cut between each word and the next."""
+    if len(merits) < LONGEST:
         return
-    at, fewest, most = 0, _FEWEST * voices, _MOST * voices
-    while len(merits) - at >= most:
-        places = range(min(at + most, len(merits) + 1 - fewest), at + fewest - 1, -1)
+    at = 0
+    while len(merits) - at >= _MOST:
+        places = range(min(at + _MOST, len(merits) + 1 - _FEWEST), at + _FEWEST - 1, -1)
         yield (at := max(places, key=lambda place: merits[place - 1]))

@@ -10,7 +10,7 @@ from rapidfuzz.distance import Indel
 
 from lm.corpus import Corpus
 from lm.errors import InputError
-from lm.files import StrPath, split_words
+from lm.table import Table
 from rescore.data.lists import NBest
 
 _RANKED = re.compile(r"(.+)-([0-9]+)")
@@ -18,9 +18,9 @@ _RANKED = re.compile(r"(.+)-([0-9]+)")
 _UNLIKE, _ALIKE = 0.55, 0.7
 
 
-def read_transcripts(path: StrPath) -> NBest:
+def transcript_lists(table: Table) -> NBest:
     """Lists of one hypothesis each."""
-    text = Corpus.read(path, ids=True)
+    text = Corpus.from_lines(table, ids=True)
     return NBest(text.ids or [], np.arange(len(text) + 1), replace(text, ids=None))
 
 
@@ -29,12 +29,17 @@ def likeness(one: str, other: str) -> float:
     return Indel.normalized_similarity(one[:1000].lower(), other[:1000].lower())
 
 
-def holds_transcripts(head: str, path: StrPath) -> bool:
-    """Whether a file that starts so has a row for each utterance, and not for each hypothesis.
+def holds_transcripts(table: Table) -> bool:
+    """Whether a table has a row for each utterance, and not for each hypothesis.
 
     The keys seldom settle it, as ann-1 may be either. But the rows of one list are much alike.
     """
-    rows = [row for line in head.splitlines() if (row := split_words(line))]
+    rows, path = [table.row(row) for row in range(min(len(table), 1000))], table.source
+    if (rows and re.match(r"\[?\{|\[$|WEBVTT$|<\?xml", rows[0][0])) or any(
+        "-->" in row for row in rows[:5]
+    ):
+        raise _unknown(path)
+    table.require_plain_keys()
     ranked = sorted(
         (key[1], key[2].zfill(12), key[2], " ".join(row[1:]))
         for row in rows
@@ -45,10 +50,7 @@ def holds_transcripts(head: str, path: StrPath) -> bool:
     like_ranks = "1" in ranks and not any(rank[0] == "0" for rank in ranks)
     if 2 * len(ranked) <= len(rows) or not (pairs or ranks == {"1"}):
         if sum(bool(re.search(r"[\d_-]", row[0])) for row in rows) < 0.9 * len(rows):
-            raise InputError(
-                f"{path}: is in no format that rescore knows. If each line is an id and its "
-                "words, pass --format text."
-            )
+            raise _unknown(path, " If each line is an id and its words, pass --format text.")
         return bool(rows)
     if pairs:
         alike = fmean(likeness(a, b) for a, b in pairs)
@@ -60,3 +62,8 @@ def holds_transcripts(head: str, path: StrPath) -> bool:
         f"{path}: {ranked[0][0]}-{ranked[0][2]} may be an utterance's id, or an id and a rank. "
         "Pass --format text for transcripts, or --format kaldi for N-best lists."
     )
+
+
+def _unknown(path: str, remedy: str = "") -> InputError:
+    remedy = remedy or " Give the recogniser's own JSON or CTM, and --format if it comes by a pipe."
+    return InputError(f"{path}: is in no known format of lists.{remedy}")
