@@ -43,8 +43,8 @@ from .system.system import System as System
 from .wer.bootstrap import paired_difference as paired_difference
 from .wer.compare import wer_report as wer_report
 from .wer.normalise import Normaliser as Normaliser
-from .wer.page import write_page as write_page
-from .wer.page import write_system_page as write_system_page
+from .wer.page.writing import write_page as write_page
+from .wer.page.writing import write_system_page as write_system_page
 from .wer.routing import evaluate_router as evaluate_router
 from .wer.summary import Rules as Rules
 from .wer.summary import word_error_rate as word_error_rate

@@ -135,7 +135,7 @@ def wer(**params: Any) -> None:
         if folder:
             listing.write_csv(folder, report)
     if html:
-        from rescore.wer.page import write_page
+        from rescore.wer.page.writing import write_page
 
         write_page(html, report, data_directory(params["reference"]))
     if table:
@@ -157,9 +157,13 @@ def wer(**params: Any) -> None:
 @click.argument("system", type=click.Path())
 @click.argument("data", type=click.Path())
 @click.argument("page", type=Output())
+@click.option("--phrases", type=_FILE, help="Names and terms to listen for, and to score apart.")
+@click.option("--no-edits", is_flag=True, help="Only choose among the hypotheses.")
 @options.lists("data")
 @options.jobs
-def report(system: str, data: rescore.ListSource, page: str) -> None:
+def report(
+    system: str, data: rescore.ListSource, page: str, phrases: str | None, no_edits: bool
+) -> None:
     """Write an HTML page on what SYSTEM fixes and breaks in DATA, and why.
 
     DATA needs both lists and references.
@@ -168,9 +172,10 @@ def report(system: str, data: rescore.ListSource, page: str) -> None:
     Example:
       rescore report exp/system data/test report.html
     """
-    from rescore.wer.page import write_system_page
+    from rescore.wer.page.writing import write_system_page
 
-    click.echo(write_system_page(page, system, data), err=page == "-")
+    summary = write_system_page(page, system, data, edits=not no_edits, phrases=phrases)
+    click.echo(summary, err=page == "-")
 
 
 COMMANDS: list[click.Command] = [wer, report]

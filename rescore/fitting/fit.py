@@ -26,7 +26,7 @@ from rescore.system.confidence import Calibration
 from rescore.system.models import Model
 from rescore.system.result import Result
 from rescore.system.system import PAGE, ROUTING, System
-from rescore.wer.page import write_system_page
+from rescore.wer.page.writing import write_system_page
 
 log = logging.getLogger(__name__)
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,20 @@ if TYPE_CHECKING:
     from classing.lists import Lists
 
 ALL_CLASSES = "(all)"
+
+
+class Items(NamedTuple):
+    """Things in the references: the utterance of each, and whether it was got wrong."""
+
+    utterances: np.ndarray = np.zeros(0, np.int64)
+    wrong: np.ndarray = np.zeros(0, bool)
+
+    def take(self, chosen: np.ndarray) -> Items:
+        return Items(self.utterances[chosen], self.wrong[chosen])
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        return len(self.wrong), int(self.wrong.sum())
 
 
 def character_errors(alignment: Alignment) -> WordErrors:
@@ -37,32 +52,44 @@ def group_counts(alignment: Alignment, labels: Labels) -> dict[str, WordErrors]:
 
 
 def edit_counts(alignment: Alignment, kind: int) -> dict[tuple[str, str], int]:
-    """How often each reference word met each hypothesis word in one kind of edit.
+    return {pair: len(rows) for pair, rows in edit_utterances(alignment, kind).items()}
+
+
+def edit_utterances(alignment: Alignment, kind: int) -> dict[tuple[str, str], np.ndarray]:
+    """Where each reference word met each hypothesis word in one kind of edit.
 
     The commonest come first, and "" is no word.
     """
     refs, hyps = ["", *alignment.references.words], ["", *alignment.hypotheses.words]
-    ref, hyp = alignment.pairs[:, alignment.edits.values == kind].astype(np.int64) + 1
-    keys, counts = np.unique(ref * len(hyps) + hyp, return_counts=True)
-    pairs = ((refs[key // len(hyps)], hyps[key % len(hyps)]) for key in keys.tolist())
-    return dict(sorted(zip(pairs, counts.tolist(), strict=True), key=lambda x: (-x[1], x[0])))
+    chosen = alignment.edits.values == kind
+    ref, hyp = alignment.pairs[:, chosen].astype(np.int64) + 1
+    groups = grouped(ref * len(hyps) + hyp, alignment.edits.rows[chosen])
+    pairs = (((refs[key // len(hyps)], hyps[key % len(hyps)]), rows) for key, rows in groups)
+    return dict(sorted(pairs, key=lambda x: (-len(x[1]), x[0])))
 
 
-def entity_counts(alignment: Alignment, lists: Lists) -> dict[str, tuple[int, int]]:
-    """For each class, the members in the references, and how many have an error within them."""
+def grouped(keys: np.ndarray, values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each distinct key, with its values in their order."""
+    order = np.argsort(keys, kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    return zip(distinct.tolist(), np.split(values[order], starts[1:]), strict=False)
+
+
+def entities(alignment: Alignment, lists: Lists) -> dict[str, Items]:
+    """For each class, the members in the references. They are wrong with an error within them."""
     spans = lists.match(alignment.references)
     wrong = has_errors(alignment, spans.starts, spans.starts + spans.lengths, INSERTION)
-    return {ALL_CLASSES: (len(wrong), int(wrong.sum())), **_tally(spans.classes, wrong)}
+    found = Items(alignment.references.sentences.rows[spans.starts], wrong)
+    classes = sorted(grouped(spans.classes.ids, np.arange(len(wrong))), key=lambda x: -len(x[1]))
+    return {ALL_CLASSES: found} | {spans.classes.names[i]: found.take(own) for i, own in classes}
 
 
-def unknown_counts(alignment: Alignment, vocab: Vocabulary) -> dict[str, tuple[int, int]]:
-    """Known and unknown reference words, and how many of each are substituted or deleted."""
+def unknown_words(alignment: Alignment, vocab: Vocabulary) -> dict[str, Items]:
+    """Known and unknown reference words. They are wrong if substituted or deleted."""
     references, edits = alignment.references, alignment.edits.values
-    unknown = vocab.missing(references.words).astype(np.int32)[references.sentences.values]
-    labels = Labels(["known", "unknown"], unknown)
-    return dict.fromkeys(labels.names, (0, 0)) | _tally(
-        labels, edits[edits != INSERTION] != CORRECT
-    )
+    unknown = vocab.missing(references.words).astype(bool)[references.sentences.values]
+    words = Items(references.sentences.rows, edits[edits != INSERTION] != CORRECT)
+    return {"known": words.take(~unknown), "unknown": words.take(unknown)}
 
 
 def script_counts(alignment: Alignment) -> dict[str, tuple[int, int]]:
@@ -93,9 +120,3 @@ def has_errors(alignment: Alignment, starts: np.ndarray, ends: np.ndarray, gap: 
     edits = alignment.edits.values
     edit_of_word, errors_before = np.flatnonzero(edits != gap), offsets_of(edits != CORRECT)
     return errors_before[edit_of_word[ends - 1] + 1] > errors_before[edit_of_word[starts]]
-
-
-def _tally(labels: Labels, wrong: np.ndarray) -> dict[str, tuple[int, int]]:
-    totals, errors = np.bincount(labels.ids), np.bincount(labels.ids, wrong)
-    commonest = np.argsort(-totals, kind="stable")
-    return {labels.names[i]: (int(totals[i]), int(errors[i])) for i in commonest if totals[i]}

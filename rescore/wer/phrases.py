@@ -9,7 +9,7 @@ import numpy as np
 
 from classing.lists import Phrases, as_lists
 from lm.corpus import Corpus
-from rescore.text.align import DELETION, INSERTION, Alignment
+from rescore.text.align import CORRECT, DELETION, INSERTION, Alignment
 from rescore.text.words import rewrite
 from rescore.wer.breakdown import has_errors, split_errors
 from rescore.wer.matching import Matches, Words, covered, origins
@@ -32,6 +32,10 @@ class PhraseErrors:
     biased: WordErrors  # Within listed phrases.
     unbiased: WordErrors
     mentions: list[Mention]
+    biased_errors: np.ndarray  # Of each utterance.
+
+    def utterances(self, outcome: str) -> list[int]:
+        return [x.utterance for x in self.mentions if x.outcome == outcome]
 
     def facts(self) -> dict[str, float | None]:
         counts = Counter(x.outcome for x in self.mentions)
@@ -87,7 +91,8 @@ class Listed:
         mentions = [Mention(row, text, MISSED if wrong else FOUND) for row, text, wrong in spoken]
         mentions += [Mention(row, text, FALSE_ALARM) for row, text, wrong in written if wrong]
         biased = said | (heard & (alignment.edits.values == INSERTION))
-        return PhraseErrors(*split_errors(alignment, biased), mentions)
+        errors = alignment.edits.filter(biased).sums(np.arange(4) != CORRECT)
+        return PhraseErrors(*split_errors(alignment, biased), mentions, errors)
 
     def _find(
         self, alignment: Alignment, loose: Alignment, gap: int

@@ -12,8 +12,8 @@ from lm.corpus import Corpus, Labels
 from lm.errors import InputError
 from lm.files import StrPath
 from rescore.formats.ctm import read_ctm
-from rescore.formats.json_lines import parse_entry
-from rescore.formats.records import Record, checked, field, json_values
+from rescore.formats.json_lines import read_context, read_id
+from rescore.formats.records import field, json_values
 from rescore.wer.timed import by_recording, by_segment, read_stm
 from rescore.wer.transcripts import Format, Sentences, Transcripts, read_transcripts
 
@@ -71,23 +71,17 @@ def _of(texts: Mapping[str, str], path: StrPath, format: Format) -> Transcripts:
 
 def _json_lines(path: StrPath, names: Sequence[str]) -> Transcripts:
     """The text is in the first of those fields that any line has."""
-    lines: dict[str, tuple[dict, Record]] = {}
+    lines: dict[str, tuple[dict, str]] = {}
     for place, entry in json_values(path):
-        record = parse_entry(checked(entry, dict, "a line", place) | {"hyps": [""]}, place)
-        if (first := lines.setdefault(record.id, (entry, record))[1]) is not record:
-            raise InputError(f"{place}: {record.id!r} is also the id at {first.place}. Keep one.")
+        if (key := read_id(entry, place)) in lines:
+            raise InputError(f"{place}: {key!r} is also the id at {lines[key][1]}. Keep one.")
+        lines[key] = entry, place
     name = next((x for x in names if any(x in entry for entry, _ in lines.values())), "")
     if lines and not name:
         remedy = "Add it." if "ref" in names else "To score the top of each list, use --nbest."
         raise InputError(f'{path}: no line has a "{names[0]}". {remedy}')
-    texts = {key: field(entry, name, str, record.place) for key, (entry, record) in lines.items()}
-    contexts = [record.context for _, record in lines.values()]
-    speakers = [x.speaker for x in contexts if x.speaker is not None]
-    return replace(
-        _of(texts, path, "jsonl"),
-        speakers=Labels.of(speakers) if len(speakers) == len(texts) else None,
-        phrases={key: x.phrases for key, x in zip(texts, contexts, strict=True) if x.phrases},
-    )
+    texts = {key: field(entry, name, str, place) for key, (entry, place) in lines.items()}
+    return _of(texts, path, "jsonl").with_contexts([read_context(*x) for x in lines.values()])
 
 
 def _require_ids(found: Transcripts) -> None:

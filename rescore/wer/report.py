@@ -55,9 +55,12 @@ class Report:
 
     @property
     def verdict(self) -> str | None:
+        return self.verdict_on(self.names)
+
+    def verdict_on(self, names: Sequence[str]) -> str | None:
         if not self.difference:
             return None
-        (first, second), (before, after) = self.names, (x.errors for x in self.scored.summaries)
+        (first, second), (before, after) = names, (x.errors for x in self.scored.summaries)
         if before == after:
             return f"{second} makes as many errors as {first}."
         amount = f"{abs(after - before):,} {'fewer' if after < before else 'more'}"
@@ -78,6 +81,16 @@ class Report:
         return [self.phrases.score(x) for x in self.scored.alignments] if self.phrases else []
 
     @cached_property
+    def items(self) -> dict[str, list[dict[str, breakdown.Items]]]:
+        """The "entities" and the "vocabulary", if they were asked for: by system, then by label."""
+        systems, found = self.scored.alignments, {}
+        if self.classes:
+            found["entities"] = [breakdown.entities(x, self.classes) for x in systems]
+        if self.vocab:
+            found["vocabulary"] = [breakdown.unknown_words(x, self.vocab) for x in systems]
+        return found
+
+    @cached_property
     def tables(self) -> dict[str, list[Row]]:
         """The breakdowns that were asked for, by name."""
         systems = self.scored.alignments
@@ -89,15 +102,12 @@ class Report:
         if self.scored.rules.normaliser.tokens:
             counts = [breakdown.script_counts(x) for x in systems]
             tables |= {"scripts": _rates("tokens", counts)} if counts[0] else {}
-        if self.classes:
-            counts = [breakdown.entity_counts(x, self.classes) for x in systems]
-            tables["entities"] = _rates("class", counts)
-        if self.vocab:
-            counts = [breakdown.unknown_counts(x, self.vocab) for x in systems]
-            tables["vocabulary"] = _rates("words", counts)
+        for name, title in ("entities", "class"), ("vocabulary", "words"):
+            if found := self.items.get(name):
+                tables[name] = _rates(title, [{k: y.counts for k, y in x.items()} for x in found])
         if self.oracle:
             tables["oracle"] = [
-                {"depth": depth, "errors": errors, "wer": _percent(errors, self.oracle.words)}
+                {"depth": depth, "errors": errors, "wer": percent(errors, self.oracle.words)}
                 for depth, errors in self.oracle.errors.items()
             ]
         return tables
@@ -188,18 +198,18 @@ class Report:
         ]
 
 
-def _percent(count: int, total: int) -> float | None:
+def percent(count: int, total: int) -> float | None:
     return 100 * count / total if total else None
 
 
 def _facts(x: WordErrors) -> Row:
     names = "sentences", "words", "substitutions", "insertions", "deletions", "errors"
-    return {name: getattr(x, name) for name in names} | {"wer": _percent(x.errors, x.words)}
+    return {name: getattr(x, name) for name in names} | {"wer": percent(x.errors, x.words)}
 
 
 def _rates(title: str, counts: Sequence[Mapping[str, tuple[int, int]]]) -> list[Row]:
     def facts(total: int, wrong: int) -> Row:
-        return {"total": total, "wrong": wrong, "rate": _percent(wrong, total)}
+        return {"total": total, "wrong": wrong, "rate": percent(wrong, total)}
 
     return [
         {title: name} | _side_by_side([facts(*x.get(name, (0, 0))) for x in counts])

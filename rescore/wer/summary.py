@@ -137,7 +137,7 @@ class Scored:
             shared = np.flatnonzero((rows >= 0).all(0))
             missing[:] = rows.shape[1] - len(shared)
             references, rows = references.take(shared), rows[:, shared]
-        texts = [_in_order(x.text, order) for x, order in zip(systems, rows, strict=True)]
+        texts = [in_order(x.text, order) for x, order in zip(systems, rows, strict=True)]
         alignments = [rules.align(references.text, text) for text in texts]
         if not all(alignment.words.any() for alignment in alignments):
             source = references.text.source
@@ -218,7 +218,7 @@ def _without_blank_tails(texts: list[Transcripts]) -> list[Transcripts]:
     return [x if x.text.sentences.lengths[len(rows) :].any() else x.take(rows) for x in texts]
 
 
-def _in_order(text: Corpus, rows: np.ndarray) -> Corpus:
+def in_order(text: Corpus, rows: np.ndarray) -> Corpus:
     """Those sentences, and an empty one for -1."""
     if np.array_equal(rows, np.arange(len(text))):
         return text

@@ -19,6 +19,7 @@ from lm.index import ABSENT, Index, intern
 from lm.jobs import parallel, progress
 from lm.ragged import Ragged
 from lm.table import Table, decode_spans, read_blocks
+from rescore.data.context import Context
 from rescore.data.directory import Text, find_table
 from rescore.wer.timed import Segment
 
@@ -51,6 +52,15 @@ class Transcripts:
             keys=self.keys[rows],
             spellings=self.spellings.take(rows),
             speakers=self.speakers and self.speakers.take(rows),
+        )
+
+    def with_contexts(self, contexts: Sequence[Context]) -> "Transcripts":
+        """With each utterance's phrases, and speakers if all have one."""
+        speakers = [x.speaker for x in contexts if x.speaker is not None]
+        return replace(
+            self,
+            speakers=Labels.of(speakers) if len(speakers) == len(self.keys) else None,
+            phrases={self.ids[i]: x.phrases for i, x in enumerate(contexts) if x.phrases},
         )
 
     def find(self, others: "Transcripts") -> np.ndarray:
