@@ -26,20 +26,18 @@ class Matches:
     ) -> Self:
         """From left to right, the longest phrase at each word. `own[i]` is for sentence i alone."""
         shared, lists = set(shared), [set(phrases) for phrases in own]
-        lengths: dict[str, set[int]] = {}
-        for phrase in filter(None, shared.union(*lists)):
-            lengths.setdefault(phrase[0], set()).add(len(phrase))
-        sentences = text.sentences
-        may_start = np.array([word in lengths for word in text.words], bool)
-        places = np.flatnonzero(may_start[sentences.values])
-        rows = np.searchsorted(sentences.offsets, places, "right") - 1
+        lengths: dict[str, list[int]] = {}
+        kinds = {(len(phrase), phrase[0]) for phrase in shared.union(*lists) if phrase}
+        for length, first in sorted(kinds, reverse=True):
+            lengths.setdefault(first, []).append(length)
+        ids, offsets = text.sentences.values, text.sentences.offsets
+        words = np.array(text.words, object)[ids].tolist()
+        places = np.flatnonzero(np.array([word in lengths for word in text.words], bool)[ids])
+        rows = np.searchsorted(offsets, places, "right") - 1
         starts, phrases, end = [], [], 0
-        for start, row in zip(places.tolist(), rows.tolist(), strict=True):
-            if start < end:
-                continue
-            rest = sentences.values[start : sentences.offsets[row + 1]]
-            for length in sorted(lengths[text.words[rest[0]]], reverse=True):
-                phrase = tuple(text.words[word] for word in rest[:length].tolist())
+        for start, row, stop in np.column_stack([places, rows, offsets[rows + 1]]).tolist():
+            for length in lengths[words[start]] if start >= end else ():
+                phrase = tuple(words[start : min(start + length, stop)])
                 if phrase in shared or (lists and phrase in lists[row]):
                     starts.append(start)
                     phrases.append(phrase)

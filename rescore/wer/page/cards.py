@@ -1,7 +1,7 @@
 """The page's figures. Each comes with the utterances behind it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ _ITEMS = {
 class Figure(NamedTuple):
     value: float | None
     link: int  # Among the page's `Link`s.
+    decimals: int = 0
 
 
 class Link(NamedTuple):
@@ -39,7 +40,7 @@ class Link(NamedTuple):
 
 class Column(NamedTuple):
     name: str
-    is_rate: bool = False
+    is_rate: bool = False  # If so, it has a bar.
     system: int | None = None  # Whose errors it counts.
 
 
@@ -86,11 +87,11 @@ class Figures:
                 for name in [EDIT_NAMES[kind]]
             ]
             wrong = self.link(f"{label}: errors", np.flatnonzero(x.errors))
-            counts += [("% CER", Figure(report.characters[k].wer, wrong))] if report.cer else []
+            counts += [("% CER", Figure(report.characters[k].wer, wrong, 2))] if report.cer else []
             interval = report.intervals[k]
             about = f"95% interval {interval.low:.1f} to {interval.high:.1f}" * interval.reliable
             kind = "after" if k == len(self.labels) - 1 else "before"
-            yield Tile(label, kind, Figure(scored.summaries[k].wer, wrong), about, counts)
+            yield Tile(label, kind, Figure(scored.summaries[k].wer, wrong, 2), about, counts)
         if oracle := report.oracle:
             depth = max(oracle.errors)
             better = np.flatnonzero(oracle.fewest[depth] < scored.alignments[-1].errors)
@@ -98,14 +99,16 @@ class Figures:
             about = f"the best of up to {depth:,} hypotheses"
             yield Tile("Oracle", "oracle", self._oracle_wer(oracle, depth), about, counts)
 
-    def cards(self, edits: Sequence[Edit], saved: np.ndarray) -> Iterator[Card]:
+    def cards(
+        self, groups: Mapping[str, Labels], edits: Sequence[Edit], saved: np.ndarray
+    ) -> Iterator[Card]:
         report = self.report
         if edits:
             yield self._edits(edits, saved)
         if report.phrases:
             yield self._phrase_totals()
             yield self._phrases()
-        yield from (self._groups(name, report.groups[name]) for name in sorted(report.groups))
+        yield from (self._groups(name, groups[name]) for name in sorted(groups))
         yield from map(self._commonest, _KINDS)
         yield from (self._items(*_ITEMS[name], found) for name, found in report.items.items())
         if oracle := report.oracle:
@@ -117,7 +120,7 @@ class Figures:
 
     def _oracle_wer(self, oracle: Oracle, depth: int) -> Figure:
         link = self.link(f"None right in the {depth:,}-best", np.flatnonzero(oracle.fewest[depth]))
-        return Figure(percent(oracle.errors[depth], oracle.words), link)
+        return Figure(percent(oracle.errors[depth], oracle.words), link, 2)
 
     def _groups(self, table: str, labels: Labels) -> Card:
         name = "speaker" if table == SPEAKER else table
@@ -126,8 +129,8 @@ class Figures:
         for number, members in breakdown.grouped(labels.ids, np.arange(len(labels.ids))):
             label = labels.names[number]
             link = self.link(f"{name}: {label}", members)
-            rates = (percent(x[label].errors, x[label].words) for x in counts)
-            rows.append((label, [Figure(x, link) for x in (counts[0][label].words, *rates)]))
+            rates = (Figure(percent(x[label].errors, x[label].words), link, 1) for x in counts)
+            rows.append((label, [Figure(counts[0][label].words, link), *rates]))
         return Card(f"WER by {name}", [Column("words"), *self._columns(True)], rows)
 
     def _commonest(self, kind: int) -> Card:
@@ -153,7 +156,7 @@ class Figures:
                 x = found.get(name, breakdown.Items())
                 total, wrong = x.counts
                 link = self.link(f"{label}: wrong {name} {unit}", x.utterances[x.wrong])
-                figures.append(Figure(percent(wrong, total), link))
+                figures.append(Figure(percent(wrong, total), link, 1))
             rows.append((name, figures))
         return Card(title, [Column(unit), *self._columns(True)], rows)
 
@@ -169,9 +172,9 @@ class Figures:
                 for name, outcome in _OUTCOMES.items()
             }
             rates = {
-                "B-WER, %": Figure(facts["b_wer"], biased),
-                "U-WER, %": Figure(facts["u_wer"], unbiased),
-                "recall, %": Figure(facts["phrase_recall"], counts["phrases found"].link),
+                "B-WER, %": Figure(facts["b_wer"], biased, 2),
+                "U-WER, %": Figure(facts["u_wer"], unbiased, 2),
+                "recall, %": Figure(facts["phrase_recall"], counts["phrases found"].link, 2),
             }
             columns.append(rates | counts)
         rows = [(name, [x[name] for x in columns]) for name in columns[0]]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lm import printing
-from lm.corpus import Corpus
+from lm.corpus import Corpus, Labels
 from rescore.wer.compare import FIRST_PASS
 from rescore.wer.page.cards import Card, Link
 from rescore.wer.page.marks import error_marks
@@ -41,7 +41,11 @@ def short_labels(names: Sequence[str]) -> list[str]:
 
 
 def page_content(
-    report: Report, listed: np.ndarray, cards: Iterable[Card], links: Sequence[Link]
+    report: Report,
+    listed: np.ndarray,
+    groups: Iterable[Labels],
+    cards: Iterable[Card],
+    links: Sequence[Link],
 ) -> dict[str, Any]:
     """Texts are numbers into `texts`, and the lists of utterances are in the page's order."""
     numbers: dict[str, int] = {}
@@ -62,15 +66,14 @@ def page_content(
         counts, values = alignment.errors.tolist(), marks.values.ravel().tolist()
         systems.append({"lines": lines(written), "errors": counts, "marks": values})
 
-    tables = [vars(card) for card in cards]
     places = np.full(len(scored.references.keys), -1)
     places[listed] = np.arange(len(listed))
     content = {
         "ids": scored.references.take(listed).ids,
         "references": lines(scored.references.text),
-        "groups": [texts(x.names)[x.ids[listed]].tolist() for x in report.groups.values()],
+        "groups": [texts(x.names)[x.ids[listed]].tolist() for x in groups],
         "systems": systems,
-        "cards": tables,
+        "cards": list(map(vars, cards)),
         "links": [(x.title, _steps(places[x.utterances]), x.words) for x in links],
     }
     if oracle := report.oracle:

@@ -92,14 +92,14 @@ def _render(
 
     references, rules = report.scored.references, report.scored.rules
     speakers = {SPEAKER: report.speakers} if report.speakers else {}
-    report = replace(
-        report, groups={**Groups(references, data).found(), **speakers, **report.groups}
-    )
+    groups = {**Groups(references, data).found(), **speakers, **report.groups}
     labels, listed = short_labels(report.names), listed_utterances(report)
     saved = errors_saved(run[0], references.text, rules) if run else np.zeros(0)
     figures = Figures(report, labels)
-    tiles, cards = list(figures.tiles()), list(figures.cards(run[0].edits if run else (), saved))
-    content = page_content(report, listed, cards, figures.links) | {"labels": labels}
+    tiles = list(figures.tiles())
+    cards = list(figures.cards(groups, run[0].edits if run else (), saved))
+    content = page_content(report, listed, groups.values(), cards, figures.links)
+    content["labels"] = labels
     if run:
         content["reasons"] = _reasons(*run, listed, saved)
 

@@ -9,19 +9,16 @@ function figureLink(link, ...children) {
   return h("a", { href: `#show=${encodeURIComponent(title)}`, title }, children);
 }
 
-function figureText(value, isRate) {
-  if (value === null) return "–";
-  return isRate || !Number.isInteger(value) ? value.toFixed(isRate ? 1 : 2) : count(value);
-}
+const figureText = (value, decimals) => (value === null ? "–" : decimals ? value.toFixed(decimals) : count(value));
 
 function cardRow([name, figures], columns, peak) {
   const before = figures[columns.findIndex(([, , system]) => system === 0)]?.[0];
   const bars = columns.map(([, isRate, system], k) => isRate &&
     h(`i.${shade(system ?? labels.length - 1)}`, { style: `width: ${(100 * figures[k][0]) / peak}%` }));
-  const cells = figures.map(([value, link], k) => {
-    const [, isRate, system] = columns[k];
+  const cells = figures.map(([value, link, decimals], k) => {
+    const [, , system] = columns[k];
     const colour = system === null ? "" : system && value > before ? "worse" : shade(system);
-    return h(`td.${colour}`, figureLink(link, figureText(value, isRate)));
+    return h(`td.${colour}`, figureLink(link, figureText(value, decimals)));
   });
   // A name opens the last of its systems' figures that has utterances, or else its first figure.
   const isHeld = ([value], k) => value && columns[k][2] !== null && !columns[k][1];
