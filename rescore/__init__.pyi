@@ -40,6 +40,7 @@ from .system.scoring import perplexity as perplexity
 from .system.scoring import score as score
 from .system.scoring import word_costs as word_costs
 from .system.system import System as System
+from .system.transcripts import write_transcripts as write_transcripts
 from .wer.bootstrap import paired_difference as paired_difference
 from .wer.compare import wer_report as wer_report
 from .wer.normalise import Normaliser as Normaliser

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from rescore.cli.command import rare
+from rescore.cli.command import Output, OutputFolder, rare
 
 
 def _set_jobs(ctx: click.Context, param: click.Parameter, jobs: int | None) -> None:
@@ -101,6 +101,36 @@ def lists(argument: str) -> Callable[[Callable], Callable]:
         return with_source
 
     return decorate
+
+
+_TRANSCRIPT_OPTIONS = (
+    click.option(
+        "--to",
+        type=click.Choice(["text", "jsonl", "ctm", "srt", "vtt"]),
+        default="text",
+        help="The form of the transcripts.",
+    ),
+    click.option(
+        "--folder", type=OutputFolder(), help="Write a file for each recording into this folder."
+    ),
+    click.option(
+        "--changes",
+        type=Output("table"),
+        help="Also write each edit's id, old words, new words, source and gain to this file.",
+    ),
+    click.option(
+        "--confidences",
+        type=Output("table"),
+        help="Also write the id, the utterance's confidence and each word's to this file.",
+    ),
+)
+
+
+def transcripts(command: Callable) -> Callable:
+    """Options that `write_transcripts` takes."""
+    for option in reversed(_TRANSCRIPT_OPTIONS):
+        option(command)
+    return command
 
 
 def echo_facts(facts: Mapping[str, object], err: bool = False) -> None:

@@ -121,38 +121,36 @@ def system(system: str, **params: Any) -> None:
 @click.argument("data", type=click.Path())
 @click.option(
     "--lists",
-    "folder",
     type=OutputFolder(),
     help="Instead, write the re-ranked lists and their costs to this folder.",
 )
+@options.transcripts
+@click.option("--edits/--no-edits", default=True, help="Whether words may be changed, too.")
 @rare("--domains", type=Output("table"), help="Also write 'id domain posterior' to this file.")
 @rare("--hard-routing", is_flag=True, help="Use only the likeliest domain's model.")
-@click.option(
-    "--confidences",
-    type=Output("table"),
-    help="Also write the id, the utterance's confidence and each word's to this file.",
-)
 @options.lists("data")
 @options.jobs
 def nbest(
-    system: str, data: rescore.ListSource, folder: str | None, hard_routing: bool, **files: Any
+    system: str, data: rescore.ListSource, lists: str | None, hard_routing: bool, **params: Any
 ) -> None:
-    """Print "id words..." for the best hypothesis of each list in DATA.
+    """Print "id words..." for each list in DATA, or CTM or subtitles.
+
+    If DATA is - and holds JSON lines, each is answered as it arrives.
 
     \b
     Example:
       rescore nbest exp/system data/test > hyp.txt
+      rescore nbest exp/system talk.json --to srt > talk.srt
     """
-    from rescore.data.directory import text_lines
-
-    if folder and any(files.values()):
-        raise click.UsageError("--lists does not go with --domains or --confidences.")
+    others = "folder", "changes", "domains", "confidences"
+    if lists and (params["to"] != "text" or any(params[name] for name in others)):
+        raise click.UsageError("--lists does not go with other outputs.")
     loaded = rescore.System.load(system)
     loaded = loaded.with_hard_routing() if hard_routing else loaded
-    if folder:
-        rescore.rerank_nbest(loaded, data, folder)
+    if lists:
+        rescore.rerank_nbest(loaded, data, lists)
     else:
-        click.echo(text_lines(rescore.rescore_nbest(loaded, data, **files)), nl=False)
+        rescore.write_transcripts(loaded, data, **params)
 
 
 @command()

@@ -1,7 +1,9 @@
 """Other recognisers' files: which format each is in, and the reader of each format."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -72,16 +74,21 @@ def detect(path: StrPath) -> str | None:
     return next((format for format in found if format and format != "nemo"), None)
 
 
-def starts_json_lines(stream: BinaryIO) -> bool:
-    """Whether a stream starts as ours do. It is left unread, and one line is enough."""
+def detect_json(stream: BinaryIO) -> str | None:
+    """The format of a stream with a JSON object on each line. It is left unread."""
     if stream.closed:
-        return False
+        return None
     if stream.seekable():
         at, head = stream.tell(), stream.read(1 << 12)
         stream.seek(at)
     else:
         head = stream.peek()  # type: ignore[attr-defined]
-    return head.decode("utf-8-sig", "replace").lstrip().startswith("{")
+    line, whole, _ = head.decode("utf-8-sig", "replace").lstrip().partition("\n")
+    if not line.startswith("{") or (whole and line.strip() == "{"):
+        return None
+    with suppress(ValueError, RecursionError):
+        return json_format(json.loads(line)) or "jsonl"
+    return "jsonl"  # Whose reader will say if it is not.
 
 
 def json_format(value: object) -> str | None:

@@ -24,7 +24,7 @@ from rescore.data.paths import Paths
 from rescore.data.symbols import Symbols
 from rescore.formats import foreign
 from rescore.formats.context_tables import ContextTables
-from rescore.formats.gathering import records_of
+from rescore.formats.gathering import gather, records_of
 from rescore.formats.htk import find_slf
 from rescore.formats.kaldi_folders import lattice_archives, table_folders, table_in
 from rescore.formats.kaldi_io import Specifier
@@ -32,6 +32,7 @@ from rescore.formats.kaldi_lattice import holds_lattices
 from rescore.formats.kaldi_nbest import WORDS, Block, OutOfStep, read_tables, stream_tables
 from rescore.formats.kaldi_tables import read_table, table_blocks
 from rescore.formats.lattice_source import map_lattices
+from rescore.formats.records import Record
 from rescore.formats.recutting import share_references
 from rescore.formats.signs import check_signs
 from rescore.formats.transcripts import holds_transcripts, transcript_lists
@@ -97,6 +98,17 @@ class ListSource:
     @property
     def is_kaldi(self) -> bool:
         return self._format in (KALDI, LATTICE)
+
+    @property
+    def is_live(self) -> bool:
+        """Whether these are JSON lines on a pipe, whose writer may be waiting for answers."""
+        path = Path(self.path)
+        return self._format == "jsonl" and (os.fspath(self.path) == "-" or path.is_fifo())
+
+    def lists_of(self, record: Record) -> NBest:
+        """One line of those. What only a whole file can show is not checked."""
+        lists, _ = gather([record], record.place, (*self.tables, *self._scores))
+        return self._finish(lists, check=False)
 
     @property
     def has_references(self) -> bool:
@@ -170,8 +182,8 @@ class ListSource:
                 return KALDI
             if find_slf(self.path) or holds_lattices(self.path):
                 return LATTICE
-            if os.fspath(self.path) == "-" and foreign.starts_json_lines(sys.stdin.buffer):
-                return "jsonl"
+            if os.fspath(self.path) == "-" and (found := foreign.detect_json(sys.stdin.buffer)):
+                return found
             return foreign.detect(self.path) or (TEXT if self._holds_transcripts() else KALDI)
         folders = table_folders(self.path)
         # Kaldi's N-best scripts leave archives.JOB beside their lattices; --words picks the latter.

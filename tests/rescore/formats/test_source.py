@@ -1,5 +1,6 @@
 import contextlib
 import gzip
+import json
 import random
 import struct
 
@@ -11,7 +12,7 @@ from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.kneser_ney import train_kneser_ney
 from rescore.formats import kaldi_nbest, kaldi_tables
-from rescore.formats.source import ListSource, read_nbest
+from rescore.formats.source import ListSource, as_source, read_nbest
 from rescore.system.scoring import score
 
 from support import SHARED, needs, random_sentences, refusal, run, write
@@ -218,3 +219,25 @@ def test_score_takes_specifiers_and_word_ids(here):
     write_arpa(train_kneser_ney(Corpus.of(random_sentences(0)), 2), "lm.arpa")
     score("lm.arpa", "ark:cat binary |", "ark,t:| cat > costs", words="words.txt")
     assert (here / "costs").read_text() == run("score", "lm.arpa", "text")
+
+
+def test_a_systems_scores_are_negated_once(here):
+    write(here, **tables([(key, text, -a, g) for key, text, a, g in ROWS]))
+    right = ListSource(here, ["ac_cost"]).read().costs["ac_cost"].tolist()
+    for flag in None, ["ac_cost"]:
+        source = as_source(ListSource(here, flag), scores=["ac_cost"])
+        assert source.read().costs["ac_cost"].tolist() == right
+    assert as_source(here, scores=()).read().costs["ac_cost"].tolist() == [-x for x in right]
+    for flag, stored in ((), ["ac_cost"]), (["ac_cost"], ()), (["nn"], None):
+        with pytest.raises(InputError, match="remembers"):
+            as_source(ListSource(here, flag), ["nn"], stored, tuned=True)
+
+
+def test_json_lines_get_the_sign_check_but_confidences_do_not(here):
+    for name in "ac_cost", "confidence":
+        values = (3, 2, 1) if name == "ac_cost" else (1, 2, 3)
+        entry = {"id": "u", "hyps": [{"text": "a", name: x} for x in values]}
+        write(here, **{name: json.dumps(entry)})
+    assert read_nbest("confidence").costs["ac_cost"].tolist() == [-1, -2, -3]
+    with pytest.raises(InputError, match="--higher-is-better ac_cost"):
+        read_nbest("ac_cost")
