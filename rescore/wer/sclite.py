@@ -26,7 +26,7 @@ from rescore.text.align import (
     reverse,
 )
 
-MAX_CELLS = 25_000_000  # Reference words times hypothesis words, in a pair that has markup.
+MAX_CELLS = 25_000_000  # Reference words times hypothesis words, in a piece that has markup.
 
 _GAP_COST, _SWAP_COST, _OPTIONAL_COST, _NULL_COST = 3, 4, 2, 0.001
 _STRIP = 256  # Rows of the edit table that are traced at one time.
@@ -138,9 +138,37 @@ class _Network:
                     ends = [len(words) - 1]
         return None if groups else cls(source, words, costs, [*before, ends])
 
+    def between(self, first: int, last: int) -> "_Network":
+        """The arcs after `first`, up to `last`. Every path must go through both."""
+        before = [[arc - first for arc in arcs] for arcs in self.before[first + 1 : last + 2]]
+        arcs = slice(first + 1, last + 1)
+        words, costs = ["", *self.words[arcs]], [0.0, *self.gap_costs[arcs]]
+        return _Network(self.source, words, costs, [[], *before])
+
+    def bottlenecks(self) -> np.ndarray:
+        """Whether every path goes through each arc."""
+        earliest = np.array([min(arcs) for arcs in self.before[1:]])
+        return np.minimum.accumulate(earliest[::-1])[::-1] == np.arange(len(self.words))
+
 
 def _best_paths(ref: _Network, hyp: _Network) -> tuple[str, str, list[int]]:
     """The words on the two paths that align best, and their edits."""
+    if len(ref.words) <= PIECE:
+        return _best_paths_whole(ref, hyp)
+    lines = (Corpus.of([" ".join(word or "@" for word in x.words[1:])]) for x in (ref, hyp))
+    rows, columns = (x.sentences.offsets[1:-1] for x in Alignment.of(*lines).pieces()[:2])
+    outside = ref.bottlenecks()[rows] & hyp.bottlenecks()[columns]
+    inner = zip(rows[outside].tolist(), columns[outside].tolist(), strict=True)
+    cuts = [(0, 0), *inner, (len(ref.words) - 1, len(hyp.words) - 1)]
+    parts = (
+        _best_paths_whole(ref.between(i, next_i), hyp.between(j, next_j))
+        for (i, j), (next_i, next_j) in itertools.pairwise(cuts)
+    )
+    said, heard, edits = zip(*parts, strict=True)
+    return " ".join(said), " ".join(heard), list(itertools.chain(*edits))
+
+
+def _best_paths_whole(ref: _Network, hyp: _Network) -> tuple[str, str, list[int]]:
     if len(ref.words) * len(hyp.words) > MAX_CELLS:
         raise InputError(
             f"{ref.source}: {len(ref.words) - 1:,} words against {len(hyp.words) - 1:,} are too "

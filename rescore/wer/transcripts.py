@@ -107,6 +107,10 @@ class _Block(NamedTuple):
 def _parse(text: tuple[bytes, StrPath, int]) -> _Block:
     table = Table.parse(*text)
     if text[2] == 1:
+        try:
+            table.require_text()
+        except InputError as error:
+            raise InputError(f"{error} For STM, CTM or JSON lines, pass --format.") from None
         table.require_plain_keys()
     codes = Ragged.from_spans(table.codes, table.keys + 1, table.widths - 1)
     numbers, firsts = intern(codes.values)

@@ -79,7 +79,7 @@ def test_missing_hypotheses(tmp_path):
         ("", "ref hyp --format lines", "ref:1: 'u1' looks like an utterance id"),
         ("u1 { a / b\n", "bad hyp --align sclite", "not well formed"),
         ("u1 { a / }\n", "bad hyp --align sclite", "not well formed"),
-        ("u1 " + "(a) " * 6000, "bad bad --align sclite", "Split the line"),
+        ("u1 { b / " + "a " * 6000 + "}", "bad bad --align sclite", "Split the line"),
         ("good bye\tgoodbye\n", "ref hyp --map bad", "bad:1: only single words"),
         ("a b\na c\n", "ref hyp --map bad", "bad:2: 'a' is mapped twice"),
         ("u1 x\n", "ref hyp --by bad", "bad: has no row for 'u2'"),

@@ -11,7 +11,7 @@ import pytest
 from rescore.costs.dev import Dev
 from rescore.data.directory import text_lines
 from rescore.wer.compare import wer_report
-from rescore.wer.summary import Rules, Scored
+from rescore.wer.summary import Rules, Scored, word_error_rate
 from rescore.wer.transcripts import read_transcripts
 
 from support import SHARED, needs, refusal, run, write
@@ -93,6 +93,20 @@ def test_long_lines_lose_nothing_by_being_cut(tmp_path, rate):
     assert report.characters[0].wer == pytest.approx(100 * theirs.cer)
     longest = report.scored.alignments[0].pieces()[0].sentences.lengths.max()
     assert (longest < 2000) == (rate < 0.5)
+
+
+@needs("sclite")
+def test_long_lines_with_alternatives(tmp_path):
+    rng = random.Random(3)
+    words = [f"w{rng.randrange(300)}" for _ in range(2000)]
+    forms = *["{0}"] * 30, "({0})", "{0} (uh)", "{{ {0} / x y }}", "{{ x / {0} / @ }}"
+    ref = " ".join(rng.choice(forms).format(word) for word in words)
+    hyp = " ".join(misheard(rng, words, 0.1))
+    check_against_sclite(tmp_path, [ref], [hyp])
+    once, thrice = (
+        word_error_rate([f"{ref} " * n], [f"{hyp} " * n], rules=Rules(sclite=True)) for n in (1, 3)
+    )
+    assert thrice.errors == 3 * once.errors  # Uncut, this one would be over the limit.
 
 
 @needs("sclite")

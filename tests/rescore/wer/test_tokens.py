@@ -2,9 +2,11 @@
 
 import json
 import random
+from dataclasses import replace
 
 import pytest
 
+from rescore.costs.dev import Dev
 from rescore.wer.compare import wer_report
 from rescore.wer.summary import Rules, word_error_rate
 
@@ -58,6 +60,22 @@ def test_written_and_spoken_forms_meet(written, spoken):
 )
 def test_other_numbers_stay_wrong(ref, hyp, count):
     assert errors(ref, hyp) == count
+
+
+@needs("shared")
+def test_close_to_whispers_normaliser_without_fillers():
+    from whisper_normalizer.english import EnglishTextNormalizer
+
+    dev, theirs = Dev.read(SHARED / "real" / "earnings" / "test"), EnglishTextNormalizer()
+    rules = Rules.normalised()
+    fillers = ["uh", "um", "hmm", "mm", "mmm", "mhm"]
+    rules = replace(rules, normaliser=replace(rules.normaliser, ignore=fillers))
+    refs = [" ".join(dev.references[i]) for i in range(len(dev.lists))]
+    their_refs = list(map(theirs, refs))
+    for recogniser in range(5):
+        hyps = [" ".join(dev.lists.hypotheses[row + recogniser]) for row in dev.lists.firsts]
+        expected = word_error_rate(their_refs, list(map(theirs, hyps))).wer
+        assert word_error_rate(refs, hyps, rules=rules).wer == pytest.approx(expected, abs=0.7)
 
 
 def test_a_currency_stays_in_its_sentence():

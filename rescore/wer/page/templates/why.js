@@ -1,5 +1,7 @@
 // Why a hypothesis won. A margin is a rival's weighted cost less the choice's, in hundredths.
 
+const IDLE = 0.03; // Of the largest margin.
+
 const sum = (values) => values.reduce((a, b) => a + b, 0);
 const favours = (margin) => (margin > 0 ? "for-choice" : margin < 0 ? "for-rival" : "dim");
 
@@ -19,17 +21,22 @@ function story(margins, ruledOut, against) {
   return total ? `It beats ${against} by ${size}, mostly on ${column}.` : `It ties with ${against}.`;
 }
 
-/** The places of a word-by-word table. A run of words that make no difference is one place. */
-function places(words) {
+/** The places of a word-by-word table. A run of words that hardly matter is one place. */
+function places(words, peak) {
   if (!words) return [];
   const [rival, choice, margins] = words;
   const found = [];
   for (const [i, theirs] of [...rival, "(end)"].entries()) {
     const ours = choice[i] ?? theirs;
     const cells = margins.map((column) => column?.[i]);
-    const idle = theirs === ours && !cells.some(Boolean);
-    if (idle && found.at(-1)?.idle) found.at(-1).theirs = found.at(-1).ours = "…";
-    else found.push({ theirs, ours, cells, idle });
+    const idle = theirs === ours && !cells.some((cell) => Math.abs(cell) > IDLE * peak);
+    const last = found.at(-1);
+    if (idle && last?.idle) {
+      last.theirs = last.ours = "…";
+      last.cells = cells.map((cell, k) => (cell === undefined ? cell : cell + last.cells[k]));
+    } else {
+      found.push({ theirs, ours, cells, idle });
+    }
   }
   return found;
 }
@@ -37,7 +44,7 @@ function places(words) {
 function ledger(margins, words, role) {
   const total = sum(margins);
   const peak = Math.max(...[...margins, total].map(Math.abs), 1);
-  const columns = places(words);
+  const columns = places(words, peak);
   const cell = (margin, kind) => h(`td.${kind}.${favours(margin)}`,
     { style: `--share: ${Math.min(Math.abs(margin ?? 0) / peak, 1)}` }, margin !== undefined && signed(margin));
   const wordRow = (who, side) => h("tr", h("th.dim", who), h("td"), columns.map((place) =>
