@@ -110,6 +110,10 @@ AWS_SEGMENTS = [
     }
     for text, a, b, part in PARTS
 ]
+AWS_AUDIO = [
+    {"start_time": a, "end_time": b, "transcript": text, "items": [ALL.index(x) for x in part]}
+    for text, a, b, part in PARTS
+]
 DEEPGRAM = {"channels": [{"alternatives": [deepgram("go home now", ALL)]}]}
 VOSK = [
     {"alternatives": [{"confidence": 212.5, "text": x[0], "result": timed(x[3])}]} for x in PARTS
@@ -134,6 +138,7 @@ _VALUES = {
     ],
     "aws plain": [{"results": AWS}],
     "aws alternatives": [{"results": AWS | {"segments": AWS_SEGMENTS}}],
+    "aws newer": [{"results": AWS | {"audio_segments": AWS_AUDIO}}],
     "azure detailed": [
         [*(azure_phrase(*part) for part in PARTS), {"RecognitionStatus": "NoMatch"}]
     ],

@@ -56,6 +56,7 @@ _JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|inf|nan)"
 _SRILM_ROW = re.compile(rf"{_NUMBER} (-{_NUMBER}|0(\.0*)?) \d+( .*)?")
 _NEMO_ROW = re.compile(rf"[^\t]*\t{_NUMBER} *")
+_SILENT = re.compile("result_?end|language|channel", re.IGNORECASE)
 # What lies beside results: audio, Whisper's other outputs, notes, and a data directory's tables.
 _BESIDE = re.compile(
     r"(?i)(.*\.(wav|flac|mp3|mp4|m4a|ogg|opus|webm|sph|srt|vtt|txt|tsv|csv|md|log|stm|ref)"
@@ -189,18 +190,32 @@ def _results(path: StrPath, format: str) -> Sequence[StrPath]:
 def _recordings(format: str, path: StrPath) -> Iterator[Record]:
     """The segments of a file's responses. It is one recording, unless they name their own."""
     recordings: dict[str, list[Record]] = {}
-    for place, value in json_values(path):
-        response = checked(value, dict, "a result", place)
+    responses = [(place, checked(x, dict, "a result", place)) for place, x in json_values(path)]
+    for place, response in responses:
         found = json_format(response)
-        if found not in (format, None) and not _JSON_SIGNS[format](response) and found != "vosk":
+        # Words alone, and a stream's messages that have none, do not show their format.
+        if found not in (format, None) and response.keys() != {"text"}:
             raise InputError(f"{place}: is in the format {found}, not {format}. Keep them apart.")
         with laid_out(place, f"the format {format}"):
             for record in _RESPONSES[format](response):
                 name = record.context.recording or stem(path)
                 recordings.setdefault(name, []).append(replace(record, place=place))
+    if (
+        not recordings
+        and not any(json_format(x) for _, x in responses)
+        and not _is_blank([x for _, x in responses])
+    ):
+        raise InputError(f"{path}: is not in the format {format}. Keep other files apart.")
     silence = {stem(path): [replace(segment([]), place=str(path))]}
     for name, segments in (recordings or silence).items():
         yield from numbered(segments, name)
+
+
+def _is_blank(value: object) -> bool:
+    """Google leaves out every field that has its default, as all do in silence."""
+    if isinstance(value, dict):
+        return all(_is_blank(x) for name, x in value.items() if not _SILENT.match(name))
+    return all(map(_is_blank, value)) if isinstance(value, list) else not value
 
 
 _READERS: dict[str, _Reader] = {

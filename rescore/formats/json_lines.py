@@ -5,7 +5,8 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from lm.corpus import Corpus
@@ -14,7 +15,7 @@ from lm.files import StrPath, open_output, split_words
 from rescore.data.context import Context, Details
 from rescore.data.lists import AC_COST, RECOGNISER_COSTS, NBest
 from rescore.formats.gathering import records_of
-from rescore.formats.recordings import MAX_SECONDS, label, written_words
+from rescore.formats.recordings import hypothesis, label, seconds, word, written_words
 from rescore.formats.records import (
     NO_DETAILS,
     Hypothesis,
@@ -62,7 +63,9 @@ def read_context(entry: dict, place: str) -> Context:
         for name in ("speaker", "recording", "channel")
         if type(value := entry.get(name)) is int or (is_text(value) and split_words(value))
     }
-    known |= {name: entry[name] for name in ("start", "end") if _is_time(entry.get(name))}
+    for name in "start", "end":
+        with suppress(TypeError, ValueError, OverflowError):
+            known[name] = seconds(entry.get(name))
     used = "id", "hyps", "ref", "state", "phrases", *known
     return Context(
         phrases=tuple(filter(None, (_tidy(checked(x, str, "a phrase", place)) for x in phrases))),
@@ -114,31 +117,29 @@ def _hypothesis(hyp: Any, place: str) -> Hypothesis:
         return Hypothesis(text, costs, NO_DETAILS)
     origin = fields.pop("origin") if is_text(fields.get("origin")) else None
     times = _times(fields.pop("times", None), text, place)
+    if not times and (words := fields.get("words")):  # As Whisper and most services have them.
+        with suppress(LookupError, TypeError, ValueError, OverflowError):
+            timed = [word(x["word"], x["start"], x["end"]) for x in words]
+            times = hypothesis(text, timed).details.times
     return Hypothesis(text, costs, Details(origin, times, fields))
 
 
-def _times(times: Any, text: str, place: str) -> list[Span] | None:
+def _times(times: Any, text: str, place: str) -> Sequence[Span] | None:
     if times is None:
         return None
-    if not (
-        isinstance(times, list)
-        and len(times) == len(written_words(text))
-        and all(isinstance(x, list) and len(x) == 2 and all(map(_is_time, x)) for x in times)
-    ):
-        raise InputError(
-            f'{place}: expected [start, end] in "times" for each word of {text!r:.60}, in seconds. '
-            "Correct the field, or remove it."
-        )
-    return [(start, max(start, end)) for start, end in times] or None
+    with suppress(TypeError, ValueError, OverflowError):
+        spans = [(seconds(start), seconds(end)) for start, end in times]
+        if len(spans) == len(written_words(text)):
+            return [(start, max(start, end)) for start, end in spans] or None
+    raise InputError(
+        f'{place}: expected [start, end] in "times" for each word of {text!r:.60}, in seconds. '
+        "Correct the field, or remove it."
+    )
 
 
 def _tidy(text: str) -> str:
     """As a row of a table would have it."""
     return " ".join(split_words(text))
-
-
-def _is_time(value: Any) -> bool:
-    return type(value) in (int, float) and 0 <= value <= MAX_SECONDS
 
 
 def _known(fields: Mapping[str, object]) -> dict[str, object]:

@@ -1,7 +1,7 @@
 """N-best lists as Kaldi's tables: `words_text` and cost tables, keyed by UTTERANCE-RANK."""
 
 from codecs import BOM_UTF8
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ from lm.index import ABSENT, Index, intern
 from lm.kernel import kernel
 from lm.ragged import Ragged, offsets_of
 from lm.table import BLOCK_BYTES, Table, count_lines, decode_spans, fingerprint_spans
-from rescore.data.lists import RECOGNISER_COSTS, NBest
+from rescore.data.lists import NBest
 from rescore.data.symbols import Symbols
 from rescore.formats.kaldi_io import Archive, Specifier, open_archive
 from rescore.formats.kaldi_tables import (
@@ -85,21 +85,11 @@ def write_encoded(batches: Iterable[Mapping[str, Ragged]], folder: StrPath) -> N
     with ExitStack() as stack:
         archives: dict[str, Archive] = {}
         for tables in batches:
-            if not archives:
-                _refuse_leftovers(folder, tables)
             for name, entries in tables.items():
                 if name not in archives:
                     archives[name] = stack.enter_context(open_archive(Path(folder, name)))
                 archives[name].write(entries)
                 archives[name].stream.flush()  # A full disk must show before any is replaced.
-
-
-def _refuse_leftovers(folder: StrPath, written: Collection[str]) -> None:
-    """Tables of other lists would later be read as part of these."""
-    for name in WORDS, *RECOGNISER_COSTS:
-        for path in Path(folder, name), Path(folder, f"{name}.gz"):
-            if path.exists() and path.name not in written:
-                raise InputError(f"{path}: belongs to other lists. Remove it, or use a new folder.")
 
 
 def encode_lists(lists: NBest) -> dict[str, Ragged]:

@@ -73,8 +73,8 @@ def segment(
     return Record("", "", hypotheses, context=context)
 
 
-def main_speaker(speakers: Iterable[str | None]) -> str | None:
-    counts = Counter(filter(None, speakers))
+def commonest(labels: Iterable[str | None]) -> str | None:
+    counts = Counter(filter(None, labels))
     return max(counts, key=counts.__getitem__, default=None)
 
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from lm.errors import InputError
 from rescore.formats.recordings import (
+    commonest,
     hypothesis,
     is_long,
     label,
-    main_speaker,
     seconds,
     segment,
     segments_of,
@@ -25,11 +25,16 @@ _TICK, _MILLISECOND = 1e-7, 1e-3
 
 
 def is_google(response: dict) -> bool:
-    results = response.get("response", response)
-    results = results.get("results") if isinstance(results, dict) else None
-    if isinstance(results, dict):
+    response = response["response"] if isinstance(response.get("response"), dict) else response
+    if isinstance(results := response.get("results"), dict):
         return any("://" in address for address in results)
-    return _any_has(results, "alternatives", "resultEndTime", "resultEndOffset")
+    lists = (
+        (x.get("alternatives") for x in results if isinstance(x, dict))
+        if isinstance(results, list)
+        else ()
+    )
+    is_billed = _any_has([response], "totalBilledTime", "total_billed_time")
+    return is_billed or any(_any_has(alternatives, "transcript") for alternatives in lists)
 
 
 def google(response: dict) -> Iterator[Record]:
@@ -72,7 +77,7 @@ def _google_results(results: list[dict]) -> Iterator[Record]:
             span = None if words else (ends.get(channel, 0), _google_time(end))
             ends[channel] = _google_time(end)
         if any(x.text.strip() for x in hypotheses):
-            speaker = main_speaker(speakers[x.start] for x in words)
+            speaker = commonest(speakers[x.start] for x in words)
             yield segment(hypotheses, span, channel, speaker)
 
 
@@ -105,23 +110,38 @@ def aws(job: dict) -> Iterator[Record]:
     turns = (results.get("speaker_labels") or {}).get("segments") or ()
     speakers = {seconds(x["start_time"]): x["speaker_label"] for t in turns for x in t["items"]}
     channels = {
-        label(x.get("channel_label")): _aws_words(x["items"], speakers)
+        label(x.get("channel_label")): _aws_words(x.get("items", ()), speakers)
         for x in (results.get("channel_labels") or {}).get("channels") or [results]
     }
-    if not results.get("segments"):
-        for channel, words in channels.items():
-            yield from segments_of(words, channel)
-    # Segments name no channel, but their words are among those of one.
+    # Segments may name no channel, but their words are among those of one.
     channel_of = {x[1:3]: channel for channel, words in channels.items() for x in words}
-    for part in results.get("segments") or ():
-        heard = [(x["transcript"], _aws_words(x["items"], speakers)) for x in part["alternatives"]]
+    parts = results.get("segments") or _aws_audio_segments(results)
+    for part in parts:
+        heard = [
+            (x["transcript"], _aws_words(x.get("items", ()), speakers))
+            for x in part["alternatives"]
+        ]
         words = heard[0][1] if heard else []
         yield segment(
             [hypothesis(*alternative) for alternative in heard],
             (seconds(part["start_time"]), seconds(part["end_time"])),
-            main_speaker(channel_of.get(x[1:3]) for _, own in heard for x in own),
-            main_speaker(x.speaker for x in words),
+            part.get("channel_label") or commonest(channel_of.get(x[1:3]) for x in words),
+            part.get("speaker_label") or commonest(x.speaker for x in words),
         )
+    if not parts and not channel_of:
+        yield segment([hypothesis(results["transcripts"][0]["transcript"])])
+    elif not parts:
+        for channel, words in channels.items():
+            yield from segments_of(words, channel)
+
+
+def _aws_audio_segments(results: dict) -> list[dict]:
+    """Newer files have these, with one hypothesis each and only the ids of their items."""
+    items = {x.get("id", number): x for number, x in enumerate(results.get("items", ()))}
+    return [
+        part | {"alternatives": [part | {"items": [items[x] for x in part.get("items", ())]}]}
+        for part in results.get("audio_segments") or ()
+    ]
 
 
 def _aws_words(items: list[dict], speakers: dict[float, str]) -> list[Word]:
@@ -210,7 +230,7 @@ def _deepgram_segment(
 ) -> Record:
     heard = [(x, _deepgram_words(x)) for x in alternatives]
     hypotheses = [hypothesis(x["transcript"], w, confidence=x.get("confidence")) for x, w in heard]
-    speaker = main_speaker(x.speaker for x in heard[0][1])
+    speaker = commonest(x.speaker for x in heard[0][1])
     return segment(hypotheses, span, channel, speaker)
 
 
@@ -237,10 +257,10 @@ def ibm(response: dict) -> Iterator[Record]:
     for result in response.get("results", ()):
         if "alternatives" not in result:  # A job wraps its responses.
             yield from ibm(result)
-        elif result["final"]:
+        elif result.get("final", True):
             hypotheses = list(map(_ibm_hypothesis, result["alternatives"]))
             starts = (start for start, _ in hypotheses[0].details.times or ())
-            yield segment(hypotheses, speaker=main_speaker(map(speakers.get, starts)))
+            yield segment(hypotheses, speaker=commonest(map(speakers.get, starts)))
 
 
 def _ibm_hypothesis(alternative: dict) -> Hypothesis:
@@ -269,7 +289,7 @@ def assemblyai(transcript: dict) -> Iterator[Record]:
             yield from segments_of(words, part.get("channel"))
             continue
         best = hypothesis(part["text"], words, confidence=part.get("confidence"))
-        speaker = part.get("speaker") or main_speaker(x.speaker for x in words)
+        speaker = part.get("speaker") or commonest(x.speaker for x in words)
         yield segment([best], channel=part.get("channel"), speaker=speaker)
 
 

@@ -21,6 +21,9 @@ _UNLIKE, _ALIKE = 0.55, 0.7
 def transcript_lists(table: Table) -> NBest:
     """Lists of one hypothesis each."""
     text = Corpus.from_lines(table, ids=True)
+    for row, key in enumerate(text.ids or ()):
+        if len(key.split()) > 1:
+            raise table.error(row, "a no-break space or the like follows the id. Use a plain one.")
     return NBest(text.ids or [], np.arange(len(text) + 1), replace(text, ids=None))
 
 

@@ -18,9 +18,14 @@ def is_whisper(result: dict) -> bool:
     return (
         any(isinstance(result.get(name), list) for name in ("segments", "transcription", "chunks"))
         or {"text", "words", "duration"} <= result.keys()
-        or {"text", "start", "end"} <= result.keys()
+        or (result.keys() >= {"text", "start", "end"} and _is_segment(result))
         or (result.keys() >= {"text", "usage"})
     )
+
+
+def _is_segment(part: dict) -> bool:
+    """And not some other utterance with times, whose id would be lost."""
+    return isinstance(part.get("id", 0), int) and ("seek" in part or part.keys() <= set(_USED))
 
 
 def whisper(result: dict) -> Iterator[Record]:

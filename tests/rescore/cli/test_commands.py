@@ -91,11 +91,6 @@ def test_reranked_lists_hold_the_costs_and_the_choice(tmp_path, model):
     assert firsts == [line.split()[1:] for line in run("nbest", tmp_path, TEST).splitlines()]
 
 
-def test_lists_are_never_written_among_the_tables_of_others(tmp_path):
-    with pytest.raises(rescore.InputError, match="ac_cost: belongs to other lists"):
-        write_tables([rescore.NBest.of({"u": ["a"]})], write(tmp_path, ac_cost="u-1 3\n"))
-
-
 def test_a_score_of_minus_infinity_rules_out(tmp_path):
     write(tmp_path, words_text="u-1 a\nu-2 b\n", ac_cost="u-1 -inf\nu-2 -3\n")
     run("system", tmp_path)

@@ -60,6 +60,8 @@ def test_a_folder_has_a_file_for_each_recording(tmp_path):
     ]
     write(tmp_path, **{"c.json": RECORDINGS["ibm job"]})
     assert "c.json:1: is in the format ibm, not google" in refusal("convert", tmp_path, "-")
+    write(tmp_path, **{"c.json": '{"beam": 5}'})
+    assert "c.json: is not in the format google" in refusal("convert", tmp_path, "-")
 
 
 @pytest.mark.parametrize(
@@ -67,6 +69,9 @@ def test_a_folder_has_a_file_for_each_recording(tmp_path):
     [
         ('{"name": "x", "items": [{"text": "go"}]}', "no known format"),
         ('{\n  "alternatives": 3\n}', "no known format"),
+        ('{"results": [{"alternatives": [{"content": "go"}]}]}', "no known format"),
+        ('{"id": "u", "text": "go", "start": 0, "end": 1}', "no known format"),
+        ("u_1\xa0go home\n", "l:1: a no-break space"),
         ("[\n1, 2]", "no known format"),
         ("1\n00:00:01,000 --> 00:00:02,000\ngo_1\n", "no known format"),
         ("go home\nstay here\n", "no known format"),
