@@ -35,10 +35,7 @@ def read_references(given: Sentences, format: Format | None = None) -> Transcrip
         return _of(by_recording(read_ctm(given), ()), given, format)
     if format == "jsonl":
         return _json_lines(given, ("ref", "text"))
-    found = read_transcripts(given, format)
-    if not format and found.format == "kaldi":
-        _require_ids(found)  # Hypotheses need no such check, as their ids must be these.
-    return found
+    return read_transcripts(given, format)
 
 
 def read_hypotheses(
@@ -54,6 +51,20 @@ def read_hypotheses(
     if format == "ctm":
         return _of(by_recording(read_ctm(given), set(references.ids)), given, format)
     return _json_lines(given, ("text",)) if format == "jsonl" else read_transcripts(given, format)
+
+
+def require_ids(references: Transcripts, systems: Sequence[Transcripts]) -> None:
+    """Refuse references that look like plain sentences, unless some file is known to have ids."""
+    if not all(x.assumed for x in (references, *systems)):
+        return
+    firsts = references.take(np.arange(min(len(references.keys), 1000))).ids
+    words = [first for first in firsts if not _ID_MARK.search(first)]
+    if 2 * len(words) > len(firsts):
+        raise InputError(
+            f"{references.text.source}: lines start with words such as {words[0][:40]!r}, where "
+            "ids are expected. Pass --format lines for plain sentences, or --format kaldi if these "
+            "are ids."
+        )
 
 
 def _named(path: StrPath) -> Format | None:
@@ -82,13 +93,3 @@ def _json_lines(path: StrPath, names: Sequence[str]) -> Transcripts:
         raise InputError(f'{path}: no line has a "{names[0]}". {remedy}')
     texts = {key: field(entry, name, str, place) for key, (entry, place) in lines.items()}
     return _of(texts, path, "jsonl").with_contexts([read_context(*x) for x in lines.values()])
-
-
-def _require_ids(found: Transcripts) -> None:
-    firsts = found.take(np.arange(min(len(found.keys), 1000))).ids
-    words = [first for first in firsts if not _ID_MARK.search(first)]
-    if 2 * len(words) > len(firsts):
-        raise InputError(
-            f"{found.text.source}: lines start with words such as {words[0][:40]!r}, where ids are "
-            "expected. Pass --format lines for plain sentences, or --format kaldi if these are ids."
-        )

@@ -15,7 +15,7 @@ from rescore.text.normaliser import TextNormaliser
 from rescore.text.words import rewrite
 from rescore.wer.normalise import LOOSE, Normaliser
 from rescore.wer.numbers import currencies_last, respelled
-from rescore.wer.reading import read_hypotheses, read_references
+from rescore.wer.reading import read_hypotheses, read_references, require_ids
 from rescore.wer.sclite import align_as_sclite, fold_case
 from rescore.wer.transcripts import Format, Sentences, Transcripts
 
@@ -129,6 +129,7 @@ class Scored:
         cls, references: Transcripts, systems: Sequence[Transcripts], mode: Mode, rules: Rules
     ) -> Self:
         """In mode "present", only the utterances that every system has are scored."""
+        require_ids(references, systems)
         rules = rules.settled(references)
         references, *systems = _without_blank_tails([references, *systems])
         rows = np.array([pair_rows(references, system, mode, rules) for system in systems])

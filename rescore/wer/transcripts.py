@@ -20,7 +20,7 @@ from lm.jobs import parallel, progress
 from lm.ragged import Ragged
 from lm.table import Table, decode_spans, read_blocks
 from rescore.data.context import Context
-from rescore.data.directory import Text, find_table
+from rescore.data.directory import Text, data_directory, find_table
 from rescore.wer.timed import Segment
 
 Format: TypeAlias = Literal["kaldi", "trn", "lines", "stm", "ctm", "jsonl"]
@@ -39,6 +39,7 @@ class Transcripts:
     speakers: Labels | None = None  # If the file itself names them.
     phrases: Mapping[str, Sequence[str]] = field(default_factory=dict)  # By id.
     segments: Sequence[Segment] | None = None  # Of an STM file.
+    assumed: bool = False  # Nothing said that its lines start with ids.
 
     @cached_property
     def ids(self) -> list[str]:
@@ -94,7 +95,9 @@ def read_transcripts(given: Sentences, format: Format | None = None) -> Transcri
         replace(names_only, lines=lines).require_distinct_keys(
             f"Keep one of the two. {_OTHER_FORMATS * (kind == 'kaldi')}".strip()
         )
-    return found
+    folder = data_directory(given)
+    is_data = folder and (path != given or find_table(folder, "utt2spk"))
+    return replace(found, assumed=kind == "kaldi" and not format and not is_data)
 
 
 class _Block(NamedTuple):

@@ -133,6 +133,11 @@ def test_words_may_be_ids_if_that_is_said(tmp_path):
     write(tmp_path, named="ann a b\nbob d\n")
     assert "[ 1 / 3," in run("wer", "data", "named")
     assert "[ 1 / 3," in run("wer", "data/text", "named", "--format", "kaldi")
+    write(tmp_path / "lists", words_text="ann-1 a b\nbob-1 d\n")
+    assert "[ 1 / 3," in run("wer", "data/text", "--nbest", "lists")
+    assert "--format lines" in refusal("wer", "data/text", "named")
+    write(tmp_path / "data", utt2spk="ann A\nbob B\n")
+    assert "[ 1 / 3," in run("wer", "data/text", "named")
 
 
 @pytest.mark.parametrize(
