@@ -10,7 +10,7 @@ from rescore.formats.recordings import MAX_SECONDS, numbered, segments_of
 from rescore.formats.records import Record
 from rescore.formats.timing import Word
 
-_TIME = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_TIME = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _ROW = re.compile(
     rf"(\S+) (\S+) ({_TIME}) ({_TIME}) (\S+)(?: (?:NA|<NA>|([-+]?{_TIME}))(?: \S+(?: (\S+))?)?)?",
     re.ASCII,

@@ -24,6 +24,7 @@ from rescore.data.paths import Paths
 from rescore.data.symbols import Symbols
 from rescore.formats import foreign
 from rescore.formats.context_tables import ContextTables
+from rescore.formats.detection import detect, detect_json
 from rescore.formats.gathering import gather, records_of
 from rescore.formats.htk import find_slf
 from rescore.formats.kaldi_folders import lattice_archives, table_folders, table_in
@@ -182,16 +183,16 @@ class ListSource:
                 return KALDI
             if find_slf(self.path) or holds_lattices(self.path):
                 return LATTICE
-            if os.fspath(self.path) == "-" and (found := foreign.detect_json(sys.stdin.buffer)):
+            if os.fspath(self.path) == "-" and (found := detect_json(sys.stdin.buffer)):
                 return found
-            return foreign.detect(self.path) or (TEXT if self._holds_transcripts() else KALDI)
+            return detect(self.path) or (TEXT if self._holds_transcripts() else KALDI)
         folders = table_folders(self.path)
         # Kaldi's N-best scripts leave archives.JOB beside their lattices; --words picks the latter.
         if folders and not (self.words and folders[0].name.startswith("archives.")):
             return KALDI
         if lattice_archives(self.path) or find_slf(self.path):
             return LATTICE
-        return KALDI if folders else foreign.detect(self.path) or KALDI
+        return KALDI if folders else detect(self.path) or KALDI
 
     @cached_property
     def _piped(self) -> Table | None:

@@ -3,13 +3,14 @@
 import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 
 from rescore.formats.timing import Word, break_after
 
 _LINE = 42  # Characters. This and the next are broadcasters' usual limits.
 _SECONDS = 7
 _PAUSE = 2  # Seconds of silence through which no cue stays.
+_OVERLAP = 0.5  # Seconds. Less is two recognisers' timing, not two people talking.
 # SubRip has no escapes, so an invisible character keeps these from being read as markup.
 _SUBRIP_MARKUP = re.compile(r"<(?=[A-Za-z/])|\{(?=\\|\w:)|--(?=>)")
 
@@ -29,9 +30,13 @@ def webvtt(utterances: Iterable[Sequence[Word]]) -> Iterator[str]:
 def _cues(utterances: Iterable[Sequence[Word]]) -> Iterator[tuple[int, int, str]]:
     """The start and end of each in milliseconds, and its lines."""
     parts = (part for words in utterances for part in _parts(words))
-    for part in sorted(parts, key=lambda part: part[0].start):
-        start, end = round(1000 * part[0].start), round(1000 * max(word.end for word in part))
-        yield start, max(end, start + 1), "\n".join(_lines(part))
+    ordered = sorted(parts, key=lambda part: part[0].start)
+    for part, following in zip_longest(ordered, ordered[1:]):
+        start, end = part[0].start, max(word.end for word in part)
+        if following and end - _OVERLAP < following[0].start < end:
+            end = following[0].start
+        first = round(1000 * start)
+        yield first, max(round(1000 * end), first + 1), "\n".join(_lines(part))
 
 
 def _parts(words: Sequence[Word]) -> Iterator[Sequence[Word]]:

@@ -1,5 +1,6 @@
 """Plain `id words` transcripts, and telling them from a Kaldi table of N-best lists."""
 
+import math
 import re
 from dataclasses import replace
 from itertools import pairwise
@@ -13,9 +14,14 @@ from lm.errors import InputError
 from lm.table import Table
 from rescore.data.lists import NBest
 
+looks_like_id = re.compile(r"[\d_-]").search
 _RANKED = re.compile(r"(.+)-([0-9]+)")
-# Shares of letters in common. Neighbours in real lists have 0.8 or more, and sentences 0.3 to 0.5.
-_UNLIKE, _ALIKE = 0.55, 0.7
+_NOT_ROWS = re.compile(r"\[?\{|\[$|WEBVTT|<\?xml|.* --> ")  # JSON, XML and subtitles.
+# Neighbours in most real lists have 0.8 or more of their letters in common, and sentences 0.4.
+_UNLIKE, _ALIKE = 0.45, 0.7
+# In between, the test is how much more they have than rows with different ids.
+_NO_MORE, _MUCH_MORE = 0.05, 0.15
+_ENOUGH = 10  # Pairs of rows to judge by.
 
 
 def transcript_lists(table: Table) -> NBest:
@@ -38,28 +44,30 @@ def holds_transcripts(table: Table) -> bool:
     The keys seldom settle it, as ann-1 may be either. But the rows of one list are much alike.
     """
     rows, path = [table.row(row) for row in range(min(len(table), 1000))], table.source
-    if (rows and re.match(r"\[?\{|\[$|WEBVTT$|<\?xml", rows[0][0])) or any(
-        "-->" in row for row in rows[:5]
-    ):
+    if any(_NOT_ROWS.match(" ".join(row)) for row in rows[:3]):
         raise _unknown(path)
     table.require_plain_keys()
-    ranked = sorted(
-        (key[1], key[2].zfill(12), key[2], " ".join(row[1:]))
-        for row in rows
-        if (key := _RANKED.fullmatch(row[0]))
-    )
-    pairs = [(a[3], b[3]) for a, b in pairwise(ranked) if a[0] == b[0]][:100]
+    keys = ((_RANKED.fullmatch(row[0]), " ".join(row[1:])) for row in rows)
+    ranked = sorted((key[1], key[2].zfill(12), key[2], text) for key, text in keys if key)
     ranks = {rank for _, _, rank, _ in ranked}
-    like_ranks = "1" in ranks and not any(rank[0] == "0" for rank in ranks)
-    if 2 * len(ranked) <= len(rows) or not (pairs or ranks == {"1"}):
-        if sum(bool(re.search(r"[\d_-]", row[0])) for row in rows) < 0.9 * len(rows):
+    is_padded = any(rank != "0" and rank[0] == "0" for rank in ranks)
+    like_ranks = "1" in ranks and not is_padded
+    within = [likeness(a[3], b[3]) for a, b in pairwise(ranked) if a[0] == b[0]]
+    if 2 * len(ranked) <= len(rows) or not (within or like_ranks):
+        if sum(bool(looks_like_id(row[0])) for row in rows) < 0.9 * len(rows):
             raise _unknown(path, " If each line is an id and its words, pass --format text.")
         return bool(rows)
-    if pairs:
-        alike = fmean(likeness(a, b) for a, b in pairs)
-        if like_ranks and alike >= _ALIKE:
-            return False
-        if alike < (_UNLIKE if like_ranks else _ALIKE) and (len(pairs) >= 10 or not like_ranks):
+    if within:
+        far = zip(ranked, ranked[len(ranked) // 2 :], strict=False)
+        across = [likeness(a[3], b[3]) for a, b in far if a[0] != b[0]]
+        alike = fmean(within)
+        more = alike - fmean(across) if len(across) >= _ENOUGH else math.nan
+        if alike >= _ALIKE or more >= _MUCH_MORE:
+            if like_ranks:
+                return False
+        elif is_padded or (
+            (alike < _UNLIKE or more < _NO_MORE) and (len(within) >= _ENOUGH or not like_ranks)
+        ):
             return True
     raise InputError(
         f"{path}: {ranked[0][0]}-{ranked[0][2]} may be an utterance's id, or an id and a rank. "

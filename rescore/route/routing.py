@@ -14,7 +14,7 @@ from lm.errors import InputError
 from lm.files import StrPath
 from rescore.data.directory import LabelTable, find_table, read_corpus, text_lines
 from rescore.data.lists import NBest
-from rescore.formats.foreign import detect
+from rescore.formats.detection import detect
 from rescore.formats.kaldi_folders import table_folders
 from rescore.formats.kaldi_nbest import WORDS, write_tables
 from rescore.formats.outputs import check_folder, output_folder

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from lm.errors import InputError
-from rescore.formats.foreign import detect, read_with_references
+from rescore.formats.detection import detect
+from rescore.formats.foreign import read_with_references
 
 from support import EXAMPLE, run, write
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from lm.errors import InputError
-from rescore.formats.foreign import detect
+from rescore.formats.detection import detect
 from rescore.formats.source import ListSource, read_nbest
 
 from recogniser_samples import RECORDINGS, TIMES, UTTERANCES, lines
