@@ -83,9 +83,8 @@ class ListSource:
             ]
             lists = self._finish(NBest.concatenate(jobs), check=True)
         elif self._format == TEXT:
-            lists = self._finish(
-                transcript_lists(self._piped or Table.read(self.path)), check=False
-            )
+            table = self._piped or Table.read(self.path)
+            lists = self._finish(transcript_lists(table), check=False)
         else:
             lists = self._finish(self._foreign[0], check=self._format == "jsonl")
         self._check_utterances(set(lists.utterances))
@@ -103,8 +102,9 @@ class ListSource:
     @property
     def is_live(self) -> bool:
         """Whether these are JSON lines on a pipe, whose writer may be waiting for answers."""
-        path = Path(self.path)
-        return self._format == "jsonl" and (os.fspath(self.path) == "-" or path.is_fifo())
+        if os.fspath(self.path) == "-":  # Which must be left unread.
+            return (self.format or detect_json(sys.stdin.buffer)) == "jsonl"
+        return self.format == "jsonl" and Path(self.path).is_fifo()
 
     def lists_of(self, record: Record) -> NBest:
         """One line of those. What only a whole file can show is not checked."""

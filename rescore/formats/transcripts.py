@@ -13,6 +13,7 @@ from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.table import Table
 from rescore.data.lists import NBest
+from rescore.formats.ctm import is_ctm_row
 
 looks_like_id = re.compile(r"[\d_-]").search
 _RANKED = re.compile(r"(.+)-([0-9]+)")
@@ -22,6 +23,7 @@ _UNLIKE, _ALIKE = 0.45, 0.7
 # In between, the test is how much more they have than rows with different ids.
 _NO_MORE, _MUCH_MORE = 0.05, 0.15
 _ENOUGH = 10  # Pairs of rows to judge by.
+_SHORT = 12  # Letters. Guesses at a word or two are unlike each other, too.
 
 
 def transcript_lists(table: Table) -> NBest:
@@ -46,6 +48,8 @@ def holds_transcripts(table: Table) -> bool:
     rows, path = [table.row(row) for row in range(min(len(table), 1000))], table.source
     if any(_NOT_ROWS.match(" ".join(row)) for row in rows[:3]):
         raise _unknown(path)
+    if len(rows) > 1 and rows[0][0] == rows[1][0] and is_ctm_row(" ".join(rows[1])):
+        raise InputError(f"{path}: looks like CTM. Pass --format ctm.")
     table.require_plain_keys()
     keys = ((_RANKED.fullmatch(row[0]), " ".join(row[1:])) for row in rows)
     ranked = sorted((key[1], key[2].zfill(12), key[2], text) for key, text in keys if key)
@@ -62,12 +66,11 @@ def holds_transcripts(table: Table) -> bool:
         across = [likeness(a[3], b[3]) for a, b in far if a[0] != b[0]]
         alike = fmean(within)
         more = alike - fmean(across) if len(across) >= _ENOUGH else math.nan
+        is_clear = len(within) >= _ENOUGH and fmean(len(x[3]) for x in ranked) >= _SHORT
         if alike >= _ALIKE or more >= _MUCH_MORE:
             if like_ranks:
                 return False
-        elif is_padded or (
-            (alike < _UNLIKE or more < _NO_MORE) and (len(within) >= _ENOUGH or not like_ranks)
-        ):
+        elif is_padded or ((alike < _UNLIKE or more < _NO_MORE) and (is_clear or not like_ranks)):
             return True
     raise InputError(
         f"{path}: {ranked[0][0]}-{ranked[0][2]} may be an utterance's id, or an id and a rank. "

@@ -189,3 +189,9 @@ def test_each_line_is_answered_before_the_next_is_sent(system):
             assert process.stdout.readline().decode() == f"{key} Fly to a Boston.\n"
         process.stdin.close()
     assert process.returncode == 0
+
+
+def test_other_formats_on_standard_input_are_read_whole(plain):
+    assert run("nbest", plain, "-", stdin="u_1 go home\n") == "u_1 go home\n"
+    assert run("nbest", plain, "-", stdin="u-1 go home\nu-2 go hole\n") == "u go home\n"
+    assert "--format ctm" in refusal("nbest", plain, "-", stdin="r A 1 1 go\nr A 2 1 now\n")
