@@ -6,6 +6,7 @@ the automaton is the text's prefix tree.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -40,6 +41,11 @@ class Arcs:
         """The arcs that need a cost."""
         return self.first + np.flatnonzero(self.words[self.first :] != BOS)
 
+    @cached_property
+    def by_parent(self) -> np.ndarray:
+        """The same arcs, with those that share a history side by side."""
+        return _by_parent(self.parents, self.words, self.first)
+
 
 def expand(
     sentences: Ragged, memory: int | None, states: Labels | None = None
@@ -63,16 +69,37 @@ def with_markers(sentences: Ragged) -> Ragged:
 
 
 @inline
-def read_history(parents: np.ndarray, words: np.ndarray, arc: int, history: np.ndarray) -> None:
-    """Set `history[k]` to the word k before the arc's own, padding with `<s>` or NO_WORD."""
-    word = NO_WORD
-    for lag in range(len(history)):
-        if arc >= 0:
-            word = words[arc]
-            arc = parents[arc]
-        elif word != BOS:
-            word = NO_WORD
-        history[lag] = word
+def read_histories(
+    parents: np.ndarray, words: np.ndarray, arcs: np.ndarray, history: np.ndarray
+) -> None:
+    """Set `history[k, i]` to the word k before that of `arcs[i]`, padding with `<s>` or NO_WORD."""
+    ancestors = np.empty(len(arcs), np.int32)
+    for i in range(len(arcs)):
+        arc = np.uint32(arcs[i])
+        history[0, i], ancestors[i] = words[arc], parents[arc]
+    for lag in range(1, len(history)):
+        for i in range(len(arcs)):
+            ended, arc = ancestors[i] < 0, np.uint32(max(ancestors[i], 0))
+            word, parent = words[arc], parents[arc]
+            padding = BOS if history[lag - 1, i] == BOS else NO_WORD
+            history[lag, i] = padding if ended else word
+            ancestors[i] = -1 if ended else parent
+
+
+@kernel
+def _by_parent(parents: np.ndarray, words: np.ndarray, first: int) -> np.ndarray:
+    ends = np.zeros(len(words) + 2, np.uint32)
+    for arc in range(first, len(words)):
+        ends[np.uint32(parents[arc] + 2)] += words[arc] != BOS
+    for parent in range(len(words) + 1):
+        ends[parent + 1] += ends[parent]
+    order = np.empty(ends[-1], np.int32)
+    for arc in range(first, len(words)):
+        if words[arc] != BOS:
+            run = np.uint32(parents[arc] + 1)
+            order[ends[run]] = arc
+            ends[run] += 1
+    return order
 
 
 @kernel

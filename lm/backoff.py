@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from lm.automaton import NO_WORD, Arcs, read_history
-from lm.index import ABSENT, Index, probe
+from lm.automaton import NO_WORD, Arcs, read_histories
+from lm.index import ABSENT, BLOCK, Index, find_all
 from lm.kernel import inline, kernel
 from lm.model import MAX_ORDER, LanguageModel
 from lm.packing import round_to
@@ -93,7 +93,7 @@ class BackoffModel(LanguageModel, kind="back-off"):
 
     def arc_costs(self, arcs: Arcs) -> np.ndarray:
         tables = self.ngrams.keys, self.ngrams.slots, self.costs, self.backoffs
-        return _arc_costs(arcs.parents, arcs.words, self.order, *tables)
+        return _arc_costs(arcs.parents, arcs.words, arcs.first, self.order, *tables)
 
     def describe(self) -> dict[str, object]:
         counts = {f"{n}-grams": len(self.listed(n)) for n in range(1, self.order + 1)}
@@ -112,44 +112,48 @@ class BackoffModel(LanguageModel, kind="back-off"):
 
 
 @inline
-def _extend(keys: np.ndarray, slots: np.ndarray, ngram: int, word: int) -> int:
-    """The n-gram with one more word before it."""
-    return ABSENT if word == NO_WORD else slots[probe(keys, slots, ngram << 32 | word)]
+def _extend(
+    keys: np.ndarray, slots: np.ndarray, ngrams: np.ndarray, words: np.ndarray, longer: np.ndarray
+) -> None:
+    """Replace each n-gram by that with one more word before it, or by ABSENT."""
+    for i in range(len(ngrams)):
+        longer[i] = np.int64(ngrams[i]) << 32 | words[i] if ngrams[i] != ABSENT else ABSENT
+    find_all(keys, slots, longer, ngrams)  # NO_WORD, like ABSENT, has all bits set.
 
 
 @kernel
 def _arc_costs(
     parents: np.ndarray,
     words: np.ndarray,
+    first: int,
     order: int,
     keys: np.ndarray,
     slots: np.ndarray,
     costs: np.ndarray,
     backoffs: np.ndarray,
 ) -> np.ndarray:
+    """A block of arcs goes up the orders together, so that their look-ups overlap."""
     result = np.zeros(len(words))
-    history = np.empty(order, np.int64)
-    for arc in range(len(words)):
-        if words[arc] == BOS:
-            continue
-        read_history(parents, words, arc, history)
-        for lag in range(order - 1, 1, -1):
-            if history[lag - 1] == BOS:  # A sentence has just one <s>.
-                history[lag] = NO_WORD
-        ngram, matched = history[0], 0
-        cost = np.float64(costs[ngram])
+    history = np.empty((order, BLOCK), np.int32)
+    for start in range(first, len(words), BLOCK):
+        size = min(BLOCK, len(words) - start)
+        read_histories(parents, words, np.arange(start, start + size), history)
+        ngrams, contexts = history[0, :size].copy(), history[min(1, order - 1), :size].copy()
+        scratch, totals = np.empty(size, np.int64), result[start : start + size]
+        for i in range(size):
+            totals[i] = costs[ngrams[i]]
         for lag in range(1, order):
-            ngram = _extend(keys, slots, ngram, history[lag])
-            if ngram == ABSENT:
-                break
-            if not np.isnan(costs[ngram]):
-                cost, matched = np.float64(costs[ngram]), lag
-        if matched < order - 1:
-            for lag in range(1, order):
-                ngram = history[1] if lag == 1 else _extend(keys, slots, ngram, history[lag])
-                if ngram == ABSENT:
-                    break
-                if lag > matched:
-                    cost += backoffs[ngram]
-        result[arc] = cost
+            older = history[lag, :size].copy()
+            if lag > 1:
+                for i in range(size):  # A sentence has just one <s>.
+                    older[i] = NO_WORD if history[lag - 1, i] == BOS else older[i]
+                _extend(keys, slots, contexts, older, scratch)
+            _extend(keys, slots, ngrams, older, scratch)
+            for i in range(size):
+                own = costs[np.uint32(max(ngrams[i], 0))]
+                backoff = backoffs[np.uint32(max(contexts[i], 0))]
+                backed_off = totals[i] + (backoff if contexts[i] >= 0 else 0)
+                totals[i] = own if (ngrams[i] != ABSENT) & (not np.isnan(own)) else backed_off
+        for i in range(size):
+            totals[i] = totals[i] if history[0, i] != BOS else 0
     return result

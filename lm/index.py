@@ -14,6 +14,7 @@ from lm.store import Stored, migrates, require, within
 
 ABSENT = -1  # As a key it is never stored; as an id it means "not found".
 _STORED_FROM = 1 << 20  # Keys. A smaller table is built in milliseconds, so files go without.
+BLOCK = 256  # Items that a kernel takes through each of its steps together, in the fastest cache.
 _AHEAD = 12  # Look-ups in flight: large tables are bound by the wait for memory.
 
 
@@ -34,7 +35,8 @@ class Index(Stored, kind="index"):
     def slots(self) -> np.ndarray:
         if self.stored_slots is not None:
             return self.stored_slots
-        return _place(self.keys, len(self.keys), 3 * len(self.keys) + 1)
+        room = 3 if len(self.keys) >= _STORED_FROM else 6  # Fewer collisions, where it is cheap.
+        return _place(self.keys, len(self.keys), room * len(self.keys) + 1)
 
     def find(self, keys: np.ndarray) -> np.ndarray:
         """The position of each key, or ABSENT, in the shape of `keys`."""
@@ -86,7 +88,7 @@ def _home(slots: np.ndarray, key: int) -> np.uint64:
 @inline
 def _look_ahead(keys: np.ndarray, slots: np.ndarray, queue: np.ndarray, i: int) -> None:
     """Fetch the slot of a key further down the queue, and what the slot of a nearer one holds."""
-    if len(slots) > 1 << 16 and i + 2 * _AHEAD < len(queue):
+    if len(slots) > 1 << 19 and i + 2 * _AHEAD < len(queue):
         prefetch(slots, _home(slots, queue[i + 2 * _AHEAD]))
         prefetch(keys, slots[_home(slots, queue[i + _AHEAD])])
 
@@ -102,6 +104,44 @@ def probe(keys: np.ndarray, slots: np.ndarray, key: int) -> np.uint64:
     return slot
 
 
+@inline
+def _is_another(keys: np.ndarray, found: int, wanted: int) -> bool:
+    return (found != ABSENT) & (keys[np.uint32(max(found, 0))] != wanted)
+
+
+@inline
+def find_all(keys: np.ndarray, slots: np.ndarray, wanted: np.ndarray, ids: np.ndarray) -> None:
+    """Set `ids` to the position of each wanted key, or ABSENT. Meant for a few thousand at most.
+
+    All take one step at a time. No branch depends on the data, so the waits for memory overlap.
+    """
+    if not len(keys):
+        ids[:] = ABSENT
+        return
+    count, size = len(wanted), np.uint32(len(slots))
+    places, pending = np.empty(count, np.uint32), np.empty(count, np.uint32)
+    unsettled = np.empty(count, np.bool_)
+    for i in range(count):
+        places[i], pending[i] = _home(slots, wanted[i]), i
+    for i in range(count):
+        found = slots[places[i]]
+        ids[i] = found if wanted[i] != ABSENT else ABSENT
+    for i in range(count):
+        unsettled[i] = _is_another(keys, ids[i], wanted[i])
+    while count:
+        left = 0
+        for j in range(count):
+            pending[np.uint32(left)] = pending[j]
+            left += unsettled[j]
+        count = left
+        for j in range(count):
+            place = places[pending[j]] + np.uint32(1)
+            places[pending[j]] = place = np.uint32(place if place < size else 0)
+            ids[pending[j]] = slots[place]
+        for j in range(count):
+            unsettled[j] = _is_another(keys, ids[pending[j]], wanted[pending[j]])
+
+
 @kernel
 def _place(keys: np.ndarray, count: int, size: int) -> np.ndarray:
     slots = np.full(size, ABSENT, np.int32)
@@ -114,9 +154,8 @@ def _place(keys: np.ndarray, count: int, size: int) -> np.ndarray:
 @kernel
 def _find_all(keys: np.ndarray, slots: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     ids = np.empty(len(wanted), np.int32)
-    for i in range(len(wanted)):
-        _look_ahead(keys, slots, wanted, i)
-        ids[i] = ABSENT if wanted[i] == ABSENT else slots[probe(keys, slots, wanted[i])]
+    for i in range(0, len(wanted), 4 * BLOCK):
+        find_all(keys, slots, wanted[i : i + 4 * BLOCK], ids[i : i + 4 * BLOCK])
     return ids
 
 
@@ -128,15 +167,15 @@ def _intern(items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     done = count = 0
     while done < len(items):
         # Grow in steps, so that a table of few distinct keys stays in the processor's cache.
-        room = min(max(4 * count, 4096), count + len(items) - done)
+        room = min(max(4 * count, 8192), count + len(items) - done)
         slots = _place(keys, count, 3 * room)
         while done < len(items) and count < room:
             _look_ahead(keys, slots, items, done)
-            key = items[done]
+            key, new = items[np.uint64(done)], np.uint64(count)
             slot = probe(keys, slots, key)
             if slots[slot] == ABSENT and key != ABSENT:
-                slots[slot], keys[count], firsts[count] = count, key, done
+                slots[slot], keys[new], firsts[new] = new, key, done
                 count += 1
-            ids[done] = slots[slot]
+            ids[np.uint64(done)] = slots[slot]
             done += 1
     return ids, firsts[:count]

@@ -1,94 +1,103 @@
-"""numba's disk cache, with three changes that a command-line tool needs.
+"""Machine code on disk: a file for each kernel, types of arguments and processor.
 
-- Loading does not set up the compiler, which takes longer than a small job does.
-- Each signature has a file of its own. numba numbers them through an index, so jobs that start
-  together on a cold cache can give two signatures one number.
-- An edit to a kernel or a constant in another file, or another bounds setting, is noticed.
-
-These rest on numba's private interfaces, which is why pyproject.toml caps its version.
+A file is stamped with all that was compiled into it, so that an edit to a step or a constant in
+another source file is noticed.
 """
 
 import hashlib
-import inspect
-import logging
 import numbers
-from collections.abc import Callable, Iterator
+import os
+import pickle
+import sys
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-import numba
+import llvmlite.binding as llvm
 import numpy as np
-from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
-from numba.core.runtime import rtsys
 
-log = logging.getLogger(__name__)
+from lm.machine_code import NUMBA, MachineCode
+
+_OWN_FILES = "kernel.py", "intrinsics.py", "machine_code.py"
 
 
-class KernelCache(NullCache):
-    """Finds its folder on first use: beside the source, or else in the user's cache."""
+class Compiled:
+    """What kernels may call."""
 
-    def __init__(self, function: Callable) -> None:
-        self._function = function
+    __wrapped__: Any = None  # Its Python function, if it has one.
+    for_numba: Any
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        compiled = self._disk and self._disk._load_overload(signature, context)
-        if not compiled:
-            context.refresh()
-            _announce()
-        return compiled or None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # A full disk only costs the next run some time.
-            if self._disk:
-                self._disk.save_overload(signature, compiled)
+    def uses(self) -> list[tuple[str, Any]]:
+        """The globals that the function names, and what it names in the modules among them."""
+        names = sorted(set(_names(self.__wrapped__.__code__)))
+        scopes = [self.__wrapped__.__globals__]
+        scopes += [vars(x) for x in map(scopes[0].get, names) if isinstance(x, ModuleType)]
+        return [(name, scope[name]) for scope in scopes for name in names if name in scope]
 
     @cached_property
-    def _disk(self) -> FunctionCache | None:
-        try:
-            disk = FunctionCache(self._function)
-        except RuntimeError:
-            return None  # No folder can be written.
-        stamp = sorted(_ingredients(self._function))
-        disk._cache_file = _Files(disk.cache_path, disk._impl.filename_base, stamp)
-        return disk
+    def ingredients(self) -> set[str]:
+        """Its file and constants, and those of all that it calls."""
+        found = {_digest(self.__wrapped__.__code__.co_filename)}
+        for name, value in self.uses():
+            if isinstance(value, np.ndarray):
+                found.add(f"{name} {value.dtype} {value.shape} {_hash(value.tobytes())}")
+            elif isinstance(value, numbers.Number | np.generic | str | bytes | tuple | np.dtype):
+                found.add(f"{name} {value!r}")
+            elif isinstance(value, type):
+                found.add(f"{name} {value!r} {getattr(value, '_fields', '')}")
+            elif isinstance(value, Compiled) and value.__wrapped__:
+                found |= value.ingredients
+        return found
 
 
-class _Files(IndexDataCacheFile):
-    def save(self, key: Any, data: Any) -> None:
-        self._save_data(self._name(key), (self._source_stamp, data))
+class KernelCache:
+    """In NUMBA_CACHE_DIR if that is set; else beside the source, or in the user's cache."""
 
-    def load(self, key: Any) -> Any:
-        with suppress(Exception):  # A damaged pickle may raise anything. It is compiled again.
-            stamp, data = self._load_data(self._name(key))
-            return data if stamp == self._source_stamp else None
+    def __init__(self, kernel: Compiled, types: Hashable) -> None:
+        source = Path(kernel.__wrapped__.__code__.co_filename).absolute()
+        variant = _hash(repr((types, _machine())).encode())
+        name = f"{source.stem}.{kernel.__wrapped__.__name__}.{variant}.nbc"
+        own = f"rescore-{_hash(os.fsencode(source.parent))}"
+        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+        self._files = [source.parent / "__pycache__" / name, Path(home, "numba", own, name)]
+        if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+            self._files.insert(0, Path(chosen, own, name))
+        self._stamp = kernel.ingredients | _toolchain()
 
-    def _name(self, key: Any) -> str:
-        described = repr((key, numba.__version__, numba.config.BOUNDSCHECK))
-        return f"{self._index_name[:-4]}.{_hash(described.encode())[:16]}.nbc"
+    def read(self) -> MachineCode | None:
+        for file in self._files:
+            with suppress(Exception):  # A damaged pickle may raise anything. It is compiled again.
+                data = file.read_bytes()
+                if data[:16] == _hash(data[16:]).encode():
+                    stamp, code = pickle.loads(data[16:])
+                    if stamp == self._stamp:
+                        return code
+        return None
+
+    def write(self, code: MachineCode) -> None:
+        data = pickle.dumps((self._stamp, code))
+        for file in self._files:
+            with suppress(OSError):  # A full disk only costs the next run some time.
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(_hash(data).encode() + data)  # Readers skip half a file.
+                return
 
 
 @cache
-def _ingredients(function: Callable) -> frozenset[str]:
-    """What is compiled into a kernel: its file and constants, and those of all that it calls."""
-    names = sorted(set(_names(function.__code__)))
-    scopes = [function.__globals__]
-    scopes += [vars(x) for x in map(scopes[0].get, names) if isinstance(x, ModuleType)]
-    used = [(name, scope[name]) for scope in scopes for name in names if name in scope]
-    found = {_digest(inspect.getfile(function)), repr(function.__defaults__)}
-    for name, value in used:
-        if isinstance(value, np.ndarray):
-            found.add(f"{name} {value.dtype} {value.shape} {_hash(value.tobytes())}")
-        elif isinstance(value, numbers.Number | np.generic | str | bytes | tuple | np.dtype):
-            found.add(f"{name} {value!r}")
-        elif isinstance(value, type):
-            found.add(f"{name} {value!r} {getattr(value, '_fields', '')}")
-        elif type(value).__module__.startswith("numba") and hasattr(value, "__wrapped__"):
-            found |= _ingredients(value.__wrapped__) if value.__wrapped__ is not function else set()
-    return frozenset(found)
+def _machine() -> tuple:
+    settings = [item for item in os.environ.items() if item[0].startswith("NUMBA_")]
+    settings = sorted(x for x in settings if x[0] not in ("NUMBA_CACHE_DIR", "NUMBA_NUM_THREADS"))
+    processor = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    return sys.implementation.cache_tag, processor, settings
+
+
+@cache
+def _toolchain() -> set[str]:
+    files = [NUMBA / "_version.py", *(Path(__file__).with_name(name) for name in _OWN_FILES)]
+    return {np.__version__, *map(_digest, files)}
 
 
 def _names(code: CodeType) -> Iterator[str]:
@@ -99,14 +108,9 @@ def _names(code: CodeType) -> Iterator[str]:
 
 
 @cache
-def _digest(path: str) -> str:
+def _digest(path: str | Path) -> str:
     return _hash(Path(path).read_bytes())
 
 
 def _hash(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
-@cache
-def _announce() -> None:
-    log.info("Compiling for this machine. It takes some seconds, and happens only once.")
+    return hashlib.sha256(data).hexdigest()[:16]

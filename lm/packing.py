@@ -5,37 +5,46 @@ byte. So small integers and rounded floats cost only the bits that they use, wha
 """
 
 import zlib
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from isal import isal_zlib
 
-# In bytes. Larger arrays are worth mapping, as that is instant and parallel jobs share them.
-_SMALLEST, _LARGEST = 1 << 10, 12 << 20
-_WORTHWHILE = 0.7
+MAX_BYTES = 512 << 20  # Of a packed file's arrays, all unpacked.
+_SMALLEST = 1 << 10  # Array, in bytes.
+_SAMPLE = 1 << 14  # Items.
 
 
-def pack(array: np.ndarray) -> tuple[np.ndarray, dict[str, Any]] | None:
-    """Bytes, and the other arguments of `unpack`; or None if the array is best kept as it is."""
-    if not _SMALLEST <= array.nbytes <= _LARGEST:
-        return None
-    items = array.reshape(-1)
-    ways = [(*_deflate(items), False)]
-    if array.dtype.kind in "iu":  # Offsets and sorted keys differ little from their neighbours.
-        ways.append((*_deflate(np.diff(items, prepend=items.dtype.type(0))), True))
-    data, planes, deltas = min(ways, key=lambda way: len(way[0]))
-    if len(data) > _WORTHWHILE * array.nbytes:
-        return None
-    layout = {"dtype": array.dtype.str, "shape": array.shape, "planes": planes, "deltas": deltas}
-    return np.frombuffer(data, np.uint8), layout
+def pack(arrays: Mapping[str, np.ndarray]) -> dict[str, tuple[np.ndarray, dict[str, Any]]]:
+    """For the arrays of a file that are best packed: bytes, and the other arguments of `unpack`.
+
+    Mapping is instant, and parallel jobs share what they map. So a file is packed only if it is
+    small, or shrinks to a third.
+    """
+    total = sum(array.nbytes for array in arrays.values())
+    if total > MAX_BYTES:
+        return {}
+    trials = {name: _try(x) for name, x in arrays.items() if x.nbytes >= _SMALLEST}
+    chosen = {name: trial for name, trial in trials.items() if trial[0] < 0.7}
+    saved = sum(arrays[name].nbytes * (1 - share) for name, (share, _) in chosen.items())
+    if total > 2 << 20 and saved < total * 2 / 3:
+        return {}
+    packed = {}
+    for name, (_, deltas) in chosen.items():
+        array = arrays[name]
+        data, planes = _deflate(array.reshape(-1), deltas)
+        layout = {"dtype": array.dtype.str, "shape": array.shape, "planes": planes}
+        packed[name] = np.frombuffer(data, np.uint8), layout | {"deltas": deltas}
+    return packed
 
 
 def unpack(
-    data: np.ndarray, dtype: str, shape: list[int], planes: list[int], deltas: bool
+    data: np.ndarray, room: int, dtype: str, shape: list[int], planes: list[int], deltas: bool
 ) -> np.ndarray:
-    """Raises ValueError if the bytes do not fit the layout."""
+    """Raises ValueError if the bytes do not fit the layout, or need more than `room` bytes."""
     kind = np.dtype(dtype)
-    if kind.kind not in "biuf" or not 0 < np.prod(shape, dtype=float) * kind.itemsize <= _LARGEST:
+    if kind.kind not in "biuf" or not 0 < np.prod(shape, dtype=float) * kind.itemsize <= room:
         raise ValueError("a packed array has an impossible layout")
     array = np.zeros(shape, kind)
     items = array.reshape(-1)
@@ -66,8 +75,17 @@ def _planes(items: np.ndarray) -> np.ndarray:
     return items.view(np.uint8).reshape(len(items), -1).T
 
 
-def _deflate(items: np.ndarray) -> tuple[bytes, list[int]]:
+def _try(array: np.ndarray) -> tuple[float, bool]:
+    """The share of its size that a sample packs into, and whether as differences."""
+    sample = array.reshape(-1)[max(array.size - _SAMPLE, 0) // 2 :][:_SAMPLE]
+    # Offsets and sorted keys differ little from their neighbours.
+    ways = (False, True) if array.dtype.kind in "iu" else (False,)
+    return min((len(_deflate(sample, deltas)[0]) / sample.nbytes, deltas) for deltas in ways)
+
+
+def _deflate(items: np.ndarray, deltas: bool) -> tuple[bytes, list[int]]:
     """The planes that are not all zero, and their numbers."""
+    items = np.diff(items, prepend=items.dtype.type(0)) if deltas else items
     deflater = zlib.compressobj(strategy=zlib.Z_RLE)  # A search for repeats would find only noise.
     used = {i: plane for i, plane in enumerate(_planes(items)) if plane.any()}
     blocks = [deflater.compress(x.tobytes()) + deflater.flush(zlib.Z_BLOCK) for x in used.values()]

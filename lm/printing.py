@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lm.kernel import kernel
+from lm.kernel import copy_bytes, kernel
 from lm.ragged import Ragged
 
 
@@ -36,19 +36,19 @@ def decimal_rows(rows: Ragged, places: int) -> Ragged:
     return spell(decimals(rows.values, places), positions)
 
 
-def paste(columns: Sequence[Ragged], separator: str = " ") -> Ragged:
-    """Join columns side by side. An empty cell brings no separator."""
+def paste(columns: Sequence[Ragged], separator: str = " ", end: str = "") -> Ragged:
+    """Join columns side by side, and add `end`. An empty cell brings no separator."""
     left, *others = columns
-    gap = np.frombuffer(separator.encode(), np.uint8)
-    for right in others:
-        left = Ragged(*_paste(left.values, left.offsets, gap, right.values, right.offsets))
+    others = others or [Ragged(np.zeros(0, np.uint8), np.zeros_like(left.offsets))]
+    for i, right in enumerate(others, 1):
+        gaps = (np.frombuffer(x.encode(), np.uint8) for x in (separator, end * (i == len(others))))
+        left = Ragged(*_paste(left.values, left.offsets, right.values, right.offsets, *gaps))
     return left
 
 
 def lines(columns: Sequence[Ragged], separator: str = " ") -> bytes:
     """The columns as lines of text."""
-    ends = Ragged.from_matrix(np.full((len(columns[0]), 1), ord("\n"), np.uint8))
-    return paste([paste(columns, separator), ends], "").values.tobytes()
+    return paste(columns, separator, "\n").values.tobytes()
 
 
 @kernel
@@ -75,48 +75,49 @@ def _spell(
 @kernel
 def _decimals(numbers: np.ndarray, places: int) -> tuple[np.ndarray, np.ndarray]:
     text, ends = np.empty(21 * len(numbers), np.uint8), np.zeros(len(numbers) + 1, np.int64)
-    digits = np.empty(20, np.uint8)
-    scale = 10.0**places
-    at = 0
+    unit, ten, at = np.uint64(10**places), np.uint64(10), np.uint64(0)
     for row in range(len(numbers)):
-        rest = np.uint64(abs(numbers[row]) * scale + 0.5)
-        if numbers[row] < 0 and rest:
-            text[at] = 45  # "-"
-            at += 1
-        count = last = 0
-        while rest or count <= places:
-            digits[count] = rest % np.uint64(10)
-            rest //= np.uint64(10)
-            count += 1
-        while last < places and digits[last] == 0:
-            last += 1
-        for i in range(count - 1, last - 1, -1):
-            if i == places - 1:
-                text[at] = 46  # "."
-                at += 1
-            text[at] = 48 + digits[i]
-            at += 1
-        ends[row + 1] = at
+        rest = np.uint64(abs(numbers[row]) * unit + 0.5)
+        text[at] = 45  # "-"
+        at += np.uint64((numbers[row] < 0) & (rest > 0))
+        point, limit = at + np.uint64(1), ten * unit
+        while rest >= limit:
+            point, limit = point + np.uint64(1), limit * ten
+        end = point
+        for i in range(places):
+            place, digit = point + np.uint64(places - i), rest % ten
+            text[place], rest = 48 + digit, rest // ten
+            end = max(end, (place + np.uint64(1)) * np.uint64(digit > 0))  # No zeros at the end.
+        text[point] = 46  # "."
+        while point > at:
+            point -= np.uint64(1)
+            text[point], rest = 48 + rest % ten, rest // ten
+        ends[row + 1] = at = end
     return text[:at], ends
 
 
 @kernel
 def _paste(
-    left: np.ndarray, lefts: np.ndarray, gap: np.ndarray, right: np.ndarray, rights: np.ndarray
+    left: np.ndarray,
+    lefts: np.ndarray,
+    right: np.ndarray,
+    rights: np.ndarray,
+    gap: np.ndarray,
+    end: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    text = np.empty(len(left) + len(gap) * len(lefts) + len(right), np.uint8)
+    text = np.empty(len(left) + len(right) + (len(gap) + len(end)) * len(lefts), np.uint8)
     ends = np.zeros(len(lefts), np.int64)
-    at = np.uint64(0)
+    at = 0
     for row in range(len(lefts) - 1):
-        for i in range(np.uint64(lefts[row]), np.uint64(lefts[row + 1])):
-            text[at] = left[i]
-            at += np.uint64(1)
-        if rights[row + 1] > rights[row]:
+        copy_bytes(text, at, left, lefts[row], lefts[row + 1] - lefts[row])
+        at += lefts[row + 1] - lefts[row]
+        length = rights[row + 1] - rights[row]
+        if length:
             for i in range(len(gap)):
-                text[at] = gap[i]
-                at += np.uint64(1)
-        for i in range(np.uint64(rights[row]), np.uint64(rights[row + 1])):
-            text[at] = right[i]
-            at += np.uint64(1)
-        ends[row + 1] = at
+                text[at + i] = gap[i]
+            copy_bytes(text, at + len(gap), right, rights[row], length)
+            at += len(gap) + length
+        for i in range(len(end)):
+            text[at + i] = end[i]
+        ends[row + 1] = at = at + len(end)
     return text[:at], ends

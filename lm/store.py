@@ -1,6 +1,6 @@
 """Model files: a tree of dataclasses as one safetensors file, with JSON for all but the arrays.
 
-Small arrays are packed. Loading maps the others into memory, so parallel jobs share them. It builds
+Loading maps the arrays into memory, so parallel jobs share them, unless they are packed. It builds
 only classes that have declared a kind, and runs no code from the file.
 """
 
@@ -19,7 +19,7 @@ from isal.isal_zlib import crc32
 
 from lm.errors import InputError
 from lm.files import StrPath, replacing
-from lm.packing import pack, unpack
+from lm.packing import MAX_BYTES, pack, unpack
 
 FORMAT_VERSION = 2
 
@@ -81,9 +81,6 @@ def _encode(root: Stored) -> tuple[str, dict[str, np.ndarray]]:
         if isinstance(value, np.ndarray):
             name = str(len(arrays))
             arrays[name] = np.ascontiguousarray(value)
-            if packed := pack(arrays[name]):
-                arrays[name], layout = packed
-                return {"packed": name, "layout": layout}
             return {"array": name}
         if isinstance(value, Stored) and dataclasses.is_dataclass(value):
             if id(value) in seen:
@@ -97,7 +94,10 @@ def _encode(root: Stored) -> tuple[str, dict[str, np.ndarray]]:
             return [encode(item) for item in value]
         return value.item() if isinstance(value, np.generic) else value
 
-    return json.dumps({"version": FORMAT_VERSION, "root": encode(root)}), arrays
+    tree, layouts = encode(root), {}
+    for name, packed in pack(arrays).items():
+        arrays[name], layouts[name] = packed
+    return json.dumps({"version": FORMAT_VERSION, "root": tree, "packed": layouts}), arrays
 
 
 def save(root: Stored, path: StrPath) -> None:
@@ -160,6 +160,10 @@ def _read(path: StrPath) -> object:
     arrays = _map_arrays(path)
     if not np.array_equal(arrays.pop("crc32"), _checksum(metadata["rescore"], arrays)):
         raise ValueError("its checksum is wrong")
+    room = MAX_BYTES
+    for name, layout in header.get("packed", {}).items():
+        arrays[name] = unpack(arrays[name], room, **layout)
+        room -= arrays[name].nbytes
     built: list[Stored] = []
     migrations = _MIGRATIONS if header["version"] < FORMAT_VERSION else {}
 
@@ -167,8 +171,6 @@ def _read(path: StrPath) -> object:
         match value:
             case {"array": name}:
                 return arrays[name]
-            case {"packed": name, "layout": layout}:
-                return unpack(arrays[name], **layout)
             case {"same": number}:
                 return built[number]
             case {"kind": kind, "fields": fields}:

@@ -7,12 +7,11 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from lm.errors import InputError
 from lm.files import StrPath, clean_text, open_input, read_bytes
 from lm.index import intern, mix
-from lm.kernel import inline, kernel
+from lm.kernel import inline, kernel, trailing_zeros
 from lm.ragged import Ragged
 
 MAX_WORDS = 50_000  # In one line.

@@ -8,7 +8,9 @@ import numpy as np
 
 from lm import printing
 from lm.corpus import Corpus
+from lm.index import intern
 from lm.ragged import Ragged
+from rescore import read_nbest
 from rescore.data.directory import read_corpus, text_lines
 from rescore.data.lists import NBest
 from rescore.formats.kaldi_nbest import write_tables
@@ -80,6 +82,17 @@ def _lists(novels: Corpus, count: int, rng: np.random.Generator) -> Iterator[NBe
         )
 
 
+def _swapped(lists: NBest, copies: int, rng: np.random.Generator) -> Iterator[NBest]:
+    """Real lists over and over. In each copy of a list, a tenth of its words become others."""
+    sentences = lists.hypotheses.sentences
+    uses, firsts = intern(lists.owners[sentences.rows].astype(np.int64) << 32 | sentences.values)
+    for copy in range(copies):
+        words = sentences.values[firsts]
+        words = np.where(rng.random(len(words)) < 0.1, rng.permutation(words), words)
+        text = Corpus(lists.hypotheses.words, Ragged(words[uses], sentences.offsets))
+        yield NBest([f"{copy}-{u}" for u in lists.utterances], lists.offsets, text, lists.costs)
+
+
 def write_utterances(path: Path, said: Corpus, count: int, seed: int) -> None:
     """Text for the router: its own kind of sentences, each changed a little."""
     rng = np.random.default_rng(seed)
@@ -93,6 +106,9 @@ def make(name: str, seed: int) -> None:
     path = Path(name)
     if name == "utterances":
         write_utterances(path, read_corpus("data/slurp/test"), 300_000, seed)
+        return
+    if name == "swapped-5M":
+        write_tables(_swapped(read_nbest("data/slurp/test"), 9, np.random.default_rng(seed)), path)
         return
     novels = Corpus.read("data/novels/novels.txt.gz")
     {

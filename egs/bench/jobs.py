@@ -43,7 +43,7 @@ for text in "slurp", "tenth":
         f"{text}.arpa": (f"{text}.txt", f"lmplz -o 4 -S 500M < {text}.txt > {text}.arpa"),
         f"{text}.kenlm": (f"{text}.arpa", f"build_binary {text}.arpa {text}.kenlm"),
     }
-for lists in "slurp-lists", "lists-5M":
+for lists in "slurp-lists", "lists-5M", "swapped-5M":
     FILES[f"{lists}.txt"] = lists, f"cut -s -d' ' -f2- {lists}/words_text > {lists}.txt"
 for lm in "old", "slurp":
     FILES[f"{lm}.carpa"] = f"{lm}.arpa", f"bench/peers/const_arpa.sh {lm}.arpa {WORDS} {lm}.carpa"

@@ -5,9 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from lm.index import ABSENT, Index
-from lm.kernel import prefetch, simd_kernel
+from lm.automaton import Arcs, read_histories
+from lm.index import ABSENT, BLOCK, Index, find_all
+from lm.kernel import LANES, fill_lanes, inline, multiply_lanes, prefetch, simd_kernel, sum_lanes
 from lm.model_m.rows import fill_rows
+from lm.model_m.symbols import Symbols
+from lm.model_m.templates import ContextReader, fill_keys
 from lm.ragged import Ragged
 from lm.store import Stored, require, within
 
@@ -46,11 +49,22 @@ class Factor(Stored, kind="model-m/factor"):
         filled[places] = gains[kept.values]
         return cls(templates, Index.of(keys[used]), rows, filled)
 
-    def costs(self, keys: np.ndarray, outcomes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """For each row of context keys, -log p of an outcome among `sizes` on offer."""
-        rows = self.contexts.find(keys)
-        table = self.outcomes.offsets, self.outcomes.values, self.gains
-        return -np.log(_probabilities(rows, outcomes, sizes, *table))
+    def multiply(
+        self,
+        probabilities: np.ndarray,
+        arcs: Arcs,
+        reader: ContextReader,
+        symbols: Symbols,
+        choices: np.ndarray,
+    ) -> None:
+        """Multiply in each wanted arc's probability. `choices` is ours of `symbols.choices`."""
+        _multiply(
+            probabilities,
+            (arcs.by_parent, arcs.parents, arcs.words, symbols.states_of(reader, arcs)),
+            (symbols.table, choices, *reader.atoms, reader.memory, len(reader.columns)),
+            (self.contexts.keys, self.contexts.slots),
+            (self.outcomes.offsets, self.outcomes.values, self.gains),
+        )
 
     def validate(self) -> None:
         require(len(self.outcomes) == len(self.contexts.keys))
@@ -61,45 +75,100 @@ class Factor(Stored, kind="model-m/factor"):
         require(not self.gains.size or 0 < self.gains.min() <= self.gains.max() < np.inf)
 
 
+@inline
+def _aligned(size: int) -> np.ndarray:
+    """Floats that start a cache line."""
+    array = np.empty(size + 16, np.float32)
+    return array[(-np.int64(array.ctypes.data) & 63) // 4 :]
+
+
+@inline
+def _runs(arcs: tuple, choices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The arcs that leave a choice, and the offsets of their runs that share one distribution."""
+    order, parents, words, states = arcs
+    chosen, starts = np.empty(len(order), np.uint32), np.empty(len(order) + 1, np.uint32)
+    count = 0
+    for arc in order:
+        chosen[count] = arc
+        count += choices[np.uint32(words[np.uint32(arc)]), 2] > 1
+    runs, parent, state, group = 0, -2, 0, 0
+    for i in range(count):
+        arc = chosen[i]
+        own = choices[np.uint32(words[arc]), 0]
+        starts[runs] = i
+        runs += (parents[arc] != parent) | (states[arc] != state) | (own != group)
+        parent, state, group = parents[arc], states[arc], own
+    starts[runs] = count
+    return chosen, starts[: runs + 1]
+
+
+@inline
+def _apply(
+    rows: np.ndarray, sizes: np.ndarray, bases: np.ndarray, table: tuple, scores: np.ndarray
+) -> None:
+    """Multiply the `rows[:, i]` of the table into the scores that start at `bases[i]`."""
+    offsets, outcomes, gains = table
+    found, count = np.empty((rows.size, 3), np.uint32), np.uint32(0)
+    for column in range(len(rows)):
+        for i in range(len(sizes)):
+            found[count, 0], found[count, 1] = i, rows[column, i]
+            count = np.uint32(count + (rows[column, i] != ABSENT))
+    for j in range(count):
+        row = found[j, 1]
+        found[j, 1], found[j, 2] = offsets[row], offsets[np.uint32(row + 1)]
+    full, sparse = np.empty(count, np.uint32), np.empty(count, np.uint32)
+    num_full = num_sparse = 0
+    for j in range(count):
+        start, stop = found[j, 1], found[j, 2]
+        prefetch(gains, start)
+        prefetch(outcomes, start)
+        full[np.uint32(num_full)] = sparse[np.uint32(num_sparse)] = j
+        # Full rows are read in whole vectors, for which the very last leave no room.
+        is_full = (stop - start == sizes[found[j, 0]]) & (stop + LANES <= len(gains))
+        num_full, num_sparse = num_full + is_full, num_sparse + (not is_full)
+    for j in full[:num_full]:
+        base, start = bases[found[j, 0]], found[j, 1]
+        for y in range(0, sizes[found[j, 0]], LANES):
+            multiply_lanes(scores, base + y, gains, start + y)
+    for j in sparse[:num_sparse]:
+        base, last = bases[found[j, 0]], np.uint32(sizes[found[j, 0]] - 1)
+        for k in range(found[j, 1], found[j, 2]):
+            scores[base + min(outcomes[k], last)] *= gains[k]  # A damaged file may point past.
+
+
 @simd_kernel
-def _probabilities(
-    rows: np.ndarray,
-    wanted: np.ndarray,
-    sizes: np.ndarray,
-    offsets: np.ndarray,
-    outcomes: np.ndarray,
-    gains: np.ndarray,
-) -> np.ndarray:
-    probabilities = np.empty(len(rows))
-    largest = 1
-    for size in sizes:
-        largest = max(largest, size)
-    scores = np.empty(largest, np.float32)
-    for event in range(len(rows)):
-        if event + 4 < len(rows):  # Rows are all over memory: fetch the coming events' in time.
-            for column in range(rows.shape[1]):
-                prefetch(offsets, rows[event + 4, column])
-                coming = offsets[max(rows[event + 2, column], 0)]
-                prefetch(gains, coming)
-                prefetch(outcomes, coming)
-        size = np.uint64(sizes[event])
-        for i in range(size):
-            scores[i] = 1
-        for column in range(rows.shape[1]):
-            row = rows[event, column]
-            if row == ABSENT:
-                continue
-            start, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
-            if stop - start == size:
-                for i in range(size):
-                    scores[i] *= gains[start + i]
-            else:
-                for i in range(start, stop):
-                    if outcomes[i] < size:  # Always, unless the file is damaged.
-                        scores[outcomes[i]] *= gains[i]
-        total = np.float32(0)
-        for i in range(size):
-            total += scores[i]
-        probability = scores[wanted[event]] / np.float64(total)
-        probabilities[event] = probability if probability > 1e-40 else 1e-40  # Past float32.
-    return probabilities
+def _multiply(
+    probabilities: np.ndarray, arcs: tuple, reading: tuple, index: tuple, table: tuple
+) -> None:
+    """Runs go through each step a block at a time, in loops that are short of branches."""
+    _, parents, words, states = arcs
+    symbols, choices, atoms, atom_offsets, memory, width = reading
+    chosen, starts = _runs(arcs, choices)
+    history, templates = np.empty((memory + 1, BLOCK), np.int32), range(len(atom_offsets) - 1)
+    scores, bases = np.empty(0, np.float32), np.zeros(BLOCK + 1, np.uint32)
+    for block in range(0, len(starts) - 1, BLOCK):
+        count = min(BLOCK, len(starts) - 1 - block)
+        leaders, sizes = np.empty(count, np.uint32), np.empty(count, np.uint32)
+        own_states = np.empty(count, np.int32)
+        for i in range(count):
+            leaders[i] = arc = chosen[starts[np.uint32(block + i)]]
+            sizes[i], own_states[i] = choices[np.uint32(words[arc]), 2], states[arc]
+            bases[i + 1] = bases[i] + ((sizes[i] + LANES - 1) & -LANES)
+        keys, rows = np.empty((width, count), np.int64), np.empty((width, count), np.int32)
+        read_histories(parents, words, leaders, history)
+        fill_keys(history, own_states, symbols, atoms, atom_offsets, templates, keys)
+        find_all(index[0], index[1], keys.reshape(-1), rows.reshape(-1))
+        if len(scores) < bases[count]:
+            scores = _aligned(2 * bases[count])
+        for i in range(count):
+            for y in range(0, sizes[i], LANES):
+                fill_lanes(scores, bases[i] + y, sizes[i] - y)
+        _apply(rows, sizes, bases, table, scores)
+        for i in range(count):
+            share = 1 / np.float64(sum_lanes(scores, bases[i], bases[i + 1]))
+            for j in range(starts[np.uint32(block + i)], starts[np.uint32(block + i + 1)]):
+                arc = chosen[j]
+                probability = (
+                    share * scores[bases[i] + np.uint32(choices[np.uint32(words[arc]), 1])]
+                )
+                probabilities[arc] *= probability if probability > 1e-40 else 1e-40  # Past float32.

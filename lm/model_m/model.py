@@ -46,23 +46,10 @@ class ModelM(LanguageModel, kind="model-m"):
         return float(np.exp(self.train_cost + GAMMA * self.weight_sum))
 
     def arc_costs(self, arcs: Arcs) -> np.ndarray:
-        symbols, (class_reader, word_reader) = self.symbols, self._readers
-        costs = np.zeros(len(arcs))
-        classes = symbols.classes[arcs.words]
-        chosen = arcs.wanted
-        costs[chosen] = self.class_factor.costs(
-            symbols.context_keys(class_reader, arcs, chosen),
-            classes[chosen],
-            np.full(len(chosen), symbols.num_classes, np.int32),
-        )
-        sizes = symbols.class_sizes[classes]
-        chosen = chosen[sizes[chosen] > 1]
-        costs[chosen] += self.word_factor.costs(
-            symbols.context_keys(word_reader, arcs, chosen),
-            symbols.places[arcs.words[chosen]],
-            sizes[chosen],
-        )
-        return costs
+        symbols, probabilities = self.symbols, np.ones(len(arcs))
+        for i, factor in enumerate((self.class_factor, self.word_factor)):
+            factor.multiply(probabilities, arcs, self._readers[i], symbols, symbols.choices[i])
+        return 0.0 - np.log(probabilities)
 
     def describe(self) -> dict[str, object]:
         factors = self.class_factor, self.word_factor

@@ -49,10 +49,8 @@ class Problem:
 
     def outcomes(self) -> tuple[np.ndarray, np.ndarray]:
         """Each event's outcome, and how many were on offer."""
-        symbols, words = self.symbols, self.arcs.words[self.chosen]
-        if self.of_classes:
-            return symbols.classes[words], np.full(len(words), symbols.num_classes, np.int32)
-        return symbols.places[words], symbols.class_sizes[symbols.classes[words]]
+        choices = self.symbols.choices[0 if self.of_classes else 1][self.arcs.words[self.chosen]]
+        return choices[:, 1].copy(), choices[:, 2].copy()
 
     def keys(self, reader: ContextReader) -> np.ndarray:
         return self.symbols.context_keys(reader, self.arcs, self.chosen)

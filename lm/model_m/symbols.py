@@ -50,21 +50,27 @@ class Symbols(Stored, kind="model-m/symbols"):
         return np.bincount(self.classes).astype(np.int32)
 
     @cached_property
-    def places(self) -> np.ndarray:
-        """Each word's number among the members of its class."""
-        members = np.argsort(self.classes, kind="stable")
-        places = np.empty(len(members), np.int32)
-        places[members] = (
-            np.arange(len(members)) - offsets_of(self.class_sizes)[self.classes[members]]
-        )
-        return places
+    def choices(self) -> np.ndarray:
+        """int32 [factor, word, 3]: the set that is chosen from, the word's outcome, the set's size.
+
+        The class factor has one set, of all classes. The word factor has one for each class.
+        """
+        members, classes = np.argsort(self.classes, kind="stable"), self.classes
+        choices = np.zeros((2, len(classes), 3), np.int32)
+        choices[0, :, 1], choices[0, :, 2] = classes, self.num_classes
+        choices[1, :, 0], choices[1, :, 2] = classes, self.class_sizes[classes]
+        starts = offsets_of(self.class_sizes)[classes[members]]
+        choices[1, members, 1] = np.arange(len(members)) - starts
+        return choices
+
+    def states_of(self, reader: ContextReader, arcs: Arcs) -> np.ndarray:
+        """A state that training never saw has no contexts, so the model backs off without it."""
+        if reader.reads_states and arcs.states:
+            return arcs.states.among(self.states)
+        return np.full(len(arcs), -1, np.int32)
 
     def context_keys(self, reader: ContextReader, arcs: Arcs, chosen: np.ndarray) -> np.ndarray:
-        """A state that training never saw has no contexts, so the model backs off without it."""
-        states = arcs.words  # Not read.
-        if reader.reads_states:
-            unknown = np.full(len(arcs), -1, np.int32)
-            states = arcs.states.among(self.states) if arcs.states else unknown
+        states = self.states_of(reader, arcs)
         return reader.keys(arcs.parents, arcs.words, states, self.table, chosen)
 
     def validate(self) -> None:

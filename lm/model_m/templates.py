@@ -18,10 +18,10 @@ from typing import Self
 
 import numpy as np
 
-from lm.automaton import NO_WORD, read_history
+from lm.automaton import read_histories
 from lm.errors import InputError
-from lm.index import ABSENT, fold, mix
-from lm.kernel import kernel
+from lm.index import ABSENT, BLOCK, fold, mix
+from lm.kernel import inline, kernel
 from lm.model import MAX_ORDER, check_order
 from lm.ragged import offsets_of
 from lm.vocab import BOS
@@ -59,7 +59,7 @@ class ContextReader:
     only: int | None = None  # The number of the one template to read, if not all.
 
     @cached_property
-    def _atoms(self) -> tuple[np.ndarray, np.ndarray]:
+    def atoms(self) -> tuple[np.ndarray, np.ndarray]:
         """Rows of (view, first lag, last lag), with view -1 for the state; and their offsets."""
         parsed = [self._parse(template) for template in self.templates]
         atoms = np.array([atom for template in parsed for atom in template], np.int64)
@@ -68,17 +68,17 @@ class ContextReader:
     @cached_property
     def columns(self) -> np.ndarray:
         """The template behind each column of `keys`. A trigger has a column for each lag."""
-        atoms, offsets = self._atoms
+        atoms, offsets = self.atoms
         widths = 1 + np.diff(offsets_of(atoms[:, 2] - atoms[:, 1])[offsets])
         return np.repeat(np.arange(len(self.templates)), widths)
 
     @cached_property
     def memory(self) -> int:
-        return int(self._atoms[0][:, 2].max(initial=0))
+        return int(self.atoms[0][:, 2].max(initial=0))
 
     @cached_property
     def reads_states(self) -> bool:
-        return bool((self._atoms[0][:, 0] < 0).any())
+        return bool((self.atoms[0][:, 0] < 0).any())
 
     def keys(
         self,
@@ -92,7 +92,7 @@ class ContextReader:
         columns = self.columns if self.only is None else self.columns[self.columns == self.only]
         keys = np.empty((len(arcs), len(columns)), np.int64)
         span = columns[0], columns[-1] + 1
-        _keys(parents, words, states, symbols, arcs, *self._atoms, *span, self.memory, keys)
+        _keys(parents, words, states, symbols, arcs, *self.atoms, *span, self.memory, keys)
         return keys
 
     def _parse(self, template: str) -> list[tuple[int, int, int]]:
@@ -114,6 +114,47 @@ class ContextReader:
         return atoms
 
 
+@inline
+def _extended(key: int, symbol: int, known: bool) -> int:
+    return fold(key, symbol) if known & (key != ABSENT) else ABSENT
+
+
+@inline
+def fill_keys(
+    history: np.ndarray,
+    states: np.ndarray,
+    symbols: np.ndarray,
+    atoms: np.ndarray,
+    offsets: np.ndarray,
+    templates: range,
+    keys: np.ndarray,
+) -> None:
+    """Set `keys[column, i]` for each `history[:, i]` and `states[i]`, a column at a time."""
+    count, column = keys.shape[1], 0
+    for template in templates:
+        for i in range(count):
+            keys[column, i] = mix(1, template + 2)
+        for atom in range(offsets[template], offsets[template + 1]):
+            view, first, last = atoms[atom, 0], atoms[atom, 1], atoms[atom, 2]
+            if view < 0:
+                for i in range(count):
+                    keys[column, i] = _extended(keys[column, i], states[i], states[i] >= 0)
+                continue
+            lowest = BOS if first == last else BOS + 1  # <s> triggers nothing.
+            for lag in range(first, last + 1):  # The oldest is last, as it overwrites the stem.
+                own = column + last - lag
+                for i in range(count):
+                    word = history[lag, i]
+                    symbol = symbols[view, np.uint32(max(word, 0))]
+                    keys[own, i] = _extended(keys[column, i], symbol, word >= lowest)
+            for own in range(column + 1, column + last - first + 1):
+                for earlier in range(column, own):
+                    for i in range(count):
+                        keys[own, i] = ABSENT if keys[own, i] == keys[earlier, i] else keys[own, i]
+            column += last - first
+        column += 1
+
+
 @kernel
 def _keys(
     parents: np.ndarray,
@@ -128,32 +169,15 @@ def _keys(
     memory: int,
     keys: np.ndarray,
 ) -> None:
-    history = np.empty(memory + 1, np.int64)
-    for row in range(len(arcs)):
-        read_history(parents, words, arcs[row], history)
-        column = 0
-        for template in range(first_template, end_template):
-            key, known = mix(1, template + 2), True
-            view = first = last = 0
-            for atom in range(offsets[template], offsets[template + 1]):
-                view, first, last = atoms[atom, 0], atoms[atom, 1], atoms[atom, 2]
-                if first == last:
-                    word = history[first]
-                    symbol = states[arcs[row]] if view < 0 else symbols[view, word]
-                    known &= word != NO_WORD and symbol >= 0
-                    key = fold(key, symbol)
-            if first == last:
-                keys[row, column] = key if known else ABSENT
-                column += 1
-                continue
-            start = column
-            for lag in range(last, first - 1, -1):  # Oldest first: neighbours share a prefix.
-                if known and history[lag] > BOS:
-                    trigger, seen = fold(key, symbols[view, history[lag]]), False
-                    for earlier in range(start, column):
-                        seen |= keys[row, earlier] == trigger
-                    keys[row, column] = trigger
-                    column += not seen
-            while column <= start + last - first:
-                keys[row, column] = ABSENT
-                column += 1
+    history, templates = (
+        np.empty((memory + 1, BLOCK), np.int32),
+        range(first_template, end_template),
+    )
+    for start in range(0, len(arcs), BLOCK):
+        block = arcs[start : start + BLOCK]
+        columns = np.empty((keys.shape[1], len(block)), np.int64)
+        read_histories(parents, words, block, history)
+        fill_keys(history, states[block], symbols, atoms, offsets, templates, columns)
+        for i in range(len(block)):
+            for column in range(len(columns)):
+                keys[start + i, column] = columns[column, i]

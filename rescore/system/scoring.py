@@ -13,7 +13,7 @@ from lm.vocab import EOS, SPECIAL
 from rescore.data.directory import Text, read_corpus
 from rescore.data.symbols import Symbols
 from rescore.formats.kaldi_io import open_archive
-from rescore.formats.kaldi_tables import join_rows, sentences_of, table_blocks
+from rescore.formats.kaldi_tables import sentences_of, table_blocks
 from rescore.formats.outputs import check_outputs
 from rescore.system.models import Model, as_model
 
@@ -66,7 +66,8 @@ def score(
             costs = printing.decimal_rows(ready.word_costs(corpus), 5)
         else:
             costs = printing.decimals(ready.sentence_costs(corpus), 5)
-        return join_rows(Ragged.from_spans(table.data, *table.spans(table.keys)), " ", costs, "\n")
+        keys = Ragged.from_spans(table.data, *table.spans(table.keys))
+        return printing.paste([keys, costs], end="\n")
 
     with open_archive(out) as archive:  # Kaldi reads text entries whatever the specifier says.
         for entries in progress(parallel(score_block, table_blocks(words_text)), "scoring"):

@@ -60,3 +60,32 @@ def test_a_damaged_file_is_made_again(job, tmp_path):
     os.truncate(file, 0)
     assert job("1234") == (10, True)
     assert job("1234") == (10, False)
+
+
+def test_cached_kernels_run_without_numba_and_beside_it(tmp_path):
+    source = """
+import sys
+import numpy as np
+from lm.kernel import kernel
+
+@kernel
+def doubled(pair):
+    if pair[1] < 0:
+        raise ValueError("negative")
+    return pair[0] * pair[1], len(pair[0])
+
+values = np.arange(6.0)
+print(doubled((values, 2)), doubled((values[::2], 2)))
+try:
+    doubled((values, -1))
+except ValueError as error:
+    print(error, "numba" in sys.modules)
+if sys.argv[1:]:
+    print(doubled((values.astype(np.int32), 3))[0].sum(), doubled((values, 3))[0].sum())
+"""
+    write(tmp_path, **{"job.py": source})
+    command, env = [sys.executable, tmp_path / "job.py"], os.environ | {"PYTHONPATH": str(ROOT)}
+    cold = subprocess.check_output(command, env=env, text=True)
+    warm = subprocess.check_output([*command, "more"], env=env, text=True)
+    assert cold.endswith("(array([0., 4., 8.]), 3)\nnegative True\n")
+    assert warm == cold.replace("True", "False") + "45 45.0\n"

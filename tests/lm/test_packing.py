@@ -25,24 +25,29 @@ ARRAYS = {
 @pytest.mark.parametrize("name", ARRAYS)
 def test_packing_loses_nothing(name):
     array = ARRAYS[name]
-    data, layout = pack(array)
-    restored = unpack(data, **layout)
+    data, layout = pack({name: array})[name]
+    restored = unpack(data, array.nbytes, **layout)
     assert data.nbytes < array.nbytes / 2
     assert (restored.dtype, restored.shape) == (array.dtype, array.shape)
     assert restored.tobytes() == array.tobytes()
 
 
 def test_noise_is_left_as_it_is():
-    assert pack(RNG.integers(2**63, size=5000)) is None
+    assert not pack({"noise": RNG.integers(2**63, size=5000)})
+
+
+def test_a_large_file_that_would_shrink_little_is_left_to_be_mapped():
+    zeros = {"zeros": np.zeros(1 << 18)}
+    assert pack(zeros) and not pack(zeros | {"noise": RNG.integers(2**63, size=1 << 18)})
 
 
 @pytest.mark.parametrize(
     "change", [{"shape": [10**12]}, {"shape": [4999]}, {"dtype": "O"}, {"planes": [0, 1]}]
 )
 def test_a_layout_that_does_not_fit_is_refused(change):
-    data, layout = pack(ARRAYS["small integers"])
+    data, layout = pack(ARRAYS)["small integers"]
     with pytest.raises(ValueError, match=r"layout|reshape"):
-        unpack(data, **layout | change)
+        unpack(data, 10**6, **layout | change)
 
 
 def test_rounding_keeps_the_bits_asked_for():
