@@ -12,6 +12,7 @@ import numpy as np
 from isal import isal_zlib
 
 MAX_BYTES = 512 << 20  # Of a packed file's arrays, all unpacked.
+_ALWAYS = 16 << 20  # So many unpack in some milliseconds.
 _SMALLEST = 1 << 10  # Array, in bytes.
 _SAMPLE = 1 << 14  # Items.
 
@@ -28,7 +29,7 @@ def pack(arrays: Mapping[str, np.ndarray]) -> dict[str, tuple[np.ndarray, dict[s
     trials = {name: _try(x) for name, x in arrays.items() if x.nbytes >= _SMALLEST}
     chosen = {name: trial for name, trial in trials.items() if trial[0] < 0.7}
     saved = sum(arrays[name].nbytes * (1 - share) for name, (share, _) in chosen.items())
-    if total > 2 << 20 and saved < total * 2 / 3:
+    if total > _ALWAYS and saved < total * 2 / 3:
         return {}
     packed = {}
     for name, (_, deltas) in chosen.items():

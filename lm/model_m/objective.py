@@ -6,6 +6,7 @@ every normaliser and every expectation without touching any other outcome.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -48,11 +49,20 @@ class Likelihood:
         return cls(features, _tree(paths, counts), (width, int(sizes.max())))
 
     def normalise(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
-        """The sum of the events' log normalisers, and each feature's expected count."""
-        gains, expected = np.exp(weights, dtype=np.float64), np.zeros(len(weights))
+        """The sum of the events' log normalisers, and each feature's expected count.
+
+        The counts last until the next call.
+        """
+        gains, expected = self._scratch
+        np.exp(weights, out=gains, dtype=np.float64)
+        expected[:] = 0
         sizes, rows = self.features.sizes, self.features.outcomes
         table = sizes, rows.offsets.view(np.uint64), rows.values
         return _expect(self.nodes, *table, gains, expected, *self.shape), expected
+
+    @cached_property
+    def _scratch(self) -> np.ndarray:
+        return np.empty((2, len(self.features.observed)))
 
     def cost(self, weights: np.ndarray) -> float:
         """-log likelihood."""
