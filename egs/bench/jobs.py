@@ -2,10 +2,11 @@
 to the corpora and `bench` to this folder.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 WORDS = "data/slurp/words.txt"
 LATTICES = "data/slurp/test/decode/lat.1.gz"
+EARNINGS = "data/real/earnings"
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,16 @@ class Job:
     peer_name: str = ""
     peer: str = ""
     needs: str = ""  # Names in FILES; any other is made by inputs.py.
+    peer_needs: str = ""
+    makes: str = ""  # A system, whose size is reported.
+    earlier_too: bool = True  # Whether release 1 can do it.
+
+
+@dataclass(frozen=True)
+class Live:
+    name: str
+    arguments: str  # Of live.py.
+    needs: str
 
 
 # Shell commands that make a file, after the files that they need.
@@ -33,6 +44,7 @@ FILES = {
     "svc": ("", "python bench/peers/linear_svc.py train data/slurp/train svc"),
     "lstm": ("", "rescore train data/slurp/train lstm --type lstm --dev data/slurp/dev"),
     "fitted": ("", "rescore fit data/slurp/train data/slurp/dev fitted"),
+    "fitted-earnings": ("", f"rescore fit {EARNINGS}/train {EARNINGS}/dev fitted-earnings"),
     "small.ref": ("", "cp data/slurp/test/text small.ref"),
     "small.hyp": ("slurp.system", "rescore nbest slurp.system data/slurp/test > small.hyp"),
 }
@@ -57,7 +69,8 @@ def scoring(size: str, lists: str, text: str) -> list[Job]:
             f"rescore_nbest('{text}.system', '{lists}')",
             "Python loop over KenLM",
             f"python bench/peers/kenlm_nbest.py {text}.kenlm {lists}",
-            f"{lists} {text}.system {text}.kenlm",
+            f"{lists} {text}.system",
+            f"{text}.kenlm",
         ),
         Job(
             f"score, {size}",
@@ -65,7 +78,8 @@ def scoring(size: str, lists: str, text: str) -> list[Job]:
             f"score('{text}.m', '{lists}/words_text')",
             "KenLM's query",
             f"query -v sentence {text}.kenlm < {lists}.txt",
-            f"{lists}.txt {text}.m {text}.kenlm",
+            f"{lists} {text}.m",
+            f"{lists}.txt {text}.kenlm",
         ),
     ]
 
@@ -78,7 +92,8 @@ def lattice(name: str, model: str, lattices: str = LATTICES, peer: bool = True) 
         "two lattice-lmrescore-const-arpa" * peer,
         f"gunzip -c {lattices} | lattice-lmrescore-const-arpa --lm-scale=-1 ark:- old.carpa ark:- "
         "| lattice-lmrescore-const-arpa ark:- slurp.carpa ark:out" * peer,
-        f"{model} old.carpa slurp.carpa" + f" {lattices}" * (not peer),
+        f"{model} old.arpa" + f" {lattices}" * (not peer),
+        "old.carpa slurp.carpa",
     )
 
 
@@ -125,8 +140,14 @@ def routing(size: str, text: str) -> Job:
         f"predict_domains('router', '{text}', ids=True)",
         "LinearSVC",
         f"python bench/peers/linear_svc.py predict svc {text}",
-        f"router svc {text}",
+        f"router {text}",
+        "svc",
     )
+
+
+def fitting(name: str, train: str, dev: str, system: str, needs: str = "") -> Job:
+    python = f"fit('{train}', '{dev}').save('out-system')"
+    return Job(f"fit, {name}", f"fit {train} {dev} {system}", python, needs=needs, makes=system)
 
 
 PLAIN_LSTM = (
@@ -138,8 +159,24 @@ FILES["lattices-x9"] = (
     'sed "s/^slurp/$i-slurp/" | lattice-copy ark:- ark:-; done > lattices-x9',
 )
 
+# With their millions of words.
+SCALING = [
+    (training("train, 1.4M words", "tenth.txt", 4), 1.42),
+    (replace(training("train, 14M words", "novels.txt", 4), python=""), 14.2),
+]
+LIVE = [
+    Live(
+        "a call, 5 to 10 hypotheses, fit's system", "fitted slurp-lists 5 10", "fitted slurp-lists"
+    ),
+    Live(
+        "a call, 300 hypotheses, one Model M",
+        "slurp.system slurp-lists 300 300 slurp.kenlm",
+        "slurp.system slurp-lists slurp.kenlm",
+    ),
+]
 JOBS = [
     *scoring("5M hypotheses", "lists-5M", "tenth"),
+    scoring("5M of SLURP's, words swapped", "swapped-5M", "slurp")[1],
     scoring("0.5M hypotheses", "lists-500K", "tenth")[0],
     *scoring("SLURP test (0.6M)", "slurp-lists", "slurp"),
     lattice("ARPA for ARPA", "slurp.arpa"),
@@ -159,8 +196,7 @@ JOBS = [
     clustering("classes, 14M words", "novels.txt", 150, peer=False),
     training("train, PTB, order 3", "ptb.txt", 3, classes="ptb.classes"),
     training("train, PTB, order 4", "ptb.txt", 4, classes="ptb.classes"),
-    training("train, 1.4M words", "tenth.txt", 4),
-    training("train, 14M words", "novels.txt", 4),
+    *(job for job, _ in SCALING),
     training("train --type kn, 1.4M words", "tenth.txt", 4, "kn"),
     training("train --type kn, 14M words", "novels.txt", 4, "kn"),
     wer("3M pairs", "pairs/ref", "pairs/hyp", "pairs"),
@@ -175,12 +211,26 @@ JOBS = [
         PLAIN_LSTM,
         "lstm slurp-lists",
     ),
+    fitting("SLURP", "data/slurp/train", "data/slurp/dev", "fitted"),
+    fitting("earnings", f"{EARNINGS}/train", f"{EARNINGS}/dev", "fitted-earnings"),
+    replace(
+        fitting("14M words", "novels.txt", "data/real/librispeech-espnet/dev", "big", "novels.txt"),
+        python="",
+        earlier_too=False,
+    ),
+    Job(
+        "nbest with fit's system, earnings test",
+        f"nbest fitted-earnings {EARNINGS}/test",
+        f"rescore_nbest('fitted-earnings', '{EARNINGS}/test')",
+        needs="fitted-earnings",
+    ),
     Job(
         "nbest with fit's system, SLURP test",
         "nbest fitted slurp-lists",
         "rescore_nbest('fitted', 'slurp-lists')",
         "that plainly batched LSTM",
         PLAIN_LSTM,
-        "lstm fitted slurp-lists",
+        "fitted slurp-lists",
+        "lstm",
     ),
 ]

@@ -1,39 +1,60 @@
-"""One list a call, warm: `System.best` beside KenLM's `score` on each hypothesis.
+"""One list a call, warm: `System.best`, and KenLM's `score` on each hypothesis.
 
-usage: live.py SYSTEM KENLM_MODEL DATA
+usage: live.py SYSTEM DATA FEWEST MOST [KENLM_MODEL]
 
-Prints the microseconds a call of ours, then of KenLM's.
+Calls have from FEWEST to MOST hypotheses. Prints the microseconds a call of ours, then of KenLM's.
 """
 
 import sys
 import time
+from collections.abc import Callable
 
-import kenlm
 import numpy as np
 
 import rescore
 
-if __name__ == "__main__":
-    system, score = rescore.System.load(sys.argv[1]), kenlm.Model(sys.argv[2]).score
-    lists, calls = rescore.read_nbest(sys.argv[3]), []
-    for u in np.flatnonzero(lists.sizes == 300):
-        one = lists.take(np.array([u]))
-        texts = [" ".join(one.hypotheses[i]) for i in range(300)]
-        calls.append((texts, one.costs["ac_cost"].tolist(), one.costs["lm_cost"].tolist()))
+CALLS = 1000
 
-    def ours(texts: list[str], acoustic: list[float], graph: list[float]) -> str:
-        return system.best(texts, ac_cost=acoustic, lm_cost=graph)
+Call = tuple[list[str], list[float], list[float]]
 
-    def theirs(texts: list[str], acoustic: list[float], graph: list[float]) -> str:
+
+def read_calls(data: str, fewest: int, most: int) -> list[Call]:
+    lists, calls = rescore.read_nbest(data), []
+    for i, u in enumerate(np.flatnonzero(lists.sizes >= most)[:CALLS]):
+        one, depth = lists.take(np.array([u])), fewest + i % (most - fewest + 1)
+        acoustic, graph = (one.costs[name][:depth].tolist() for name in ("ac_cost", "lm_cost"))
+        calls.append(([" ".join(one.hypotheses[h]) for h in range(depth)], acoustic, graph))
+    return calls
+
+
+def microseconds(choose: Callable[..., str], calls: list[Call]) -> float:
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        for call in calls:
+            choose(*call)
+        times.append(time.perf_counter() - start)
+    return 1e6 * min(times) / len(calls)
+
+
+def with_kenlm(path: str) -> Callable[..., str]:
+    import kenlm
+
+    score = kenlm.Model(path).score
+
+    def choose(texts: list[str], acoustic: list[float], graph: list[float]) -> str:
         rows = zip(texts, acoustic, graph, strict=True)
         costs = [0.1 * a + 0.5 * g - 1.151293 * score(text) for text, a, g in rows]
         return texts[costs.index(min(costs))]
 
-    for choose in ours, theirs:
-        times = []
-        for _ in range(4):
-            start = time.perf_counter()
-            for call in calls:
-                choose(*call)
-            times.append(time.perf_counter() - start)
-        print(1e6 * min(times) / len(calls))
+    return choose
+
+
+if __name__ == "__main__":
+    system, calls = (
+        rescore.System.load(sys.argv[1]),
+        read_calls(sys.argv[2], *map(int, sys.argv[3:5])),
+    )
+    print(microseconds(lambda texts, a, g: system.best(texts, ac_cost=a, lm_cost=g), calls))
+    for model in sys.argv[5:]:
+        print(microseconds(with_kenlm(model), calls))

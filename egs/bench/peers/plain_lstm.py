@@ -23,6 +23,7 @@ from torch.nn.functional import cross_entropy, dropout, linear
 from torch.nn.utils.rnn import pad_sequence
 from xopen import xopen
 
+from lm.allocator import reuse_freed_memory
 from lm.torch_support import mixed_precision
 
 BOS, EOS, UNK = range(3)
@@ -83,6 +84,7 @@ def sentence_costs(network: Network, sentences: list[list[int]]) -> torch.Tensor
 @click.option("--jobs", default=1, help="Threads.")
 def main(jobs: int) -> None:
     torch.set_num_threads(jobs)
+    reuse_freed_memory()  # As our commands do.
 
 
 @main.command()
