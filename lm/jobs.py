@@ -42,7 +42,7 @@ def num_jobs() -> int:
 def parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Like `map`, on threads, with few items in flight. Inside a task it is plain `map`."""
     jobs = num_jobs()
-    if jobs == 1 or hasattr(_worker, "cancelled"):
+    if jobs == 1 or hasattr(_worker, "cancelled") or (isinstance(items, list) and len(items) < 2):
         yield from map(function, items)
         return
     cancelled = threading.Event()

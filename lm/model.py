@@ -94,10 +94,7 @@ class LanguageModel(Stored, ABC):
             arcs, paths = self._walk(batch)
             return paths.sums(self.arc_costs(arcs))
 
-        batches = self._batches(corpus)
-        if len(batches) == 1:
-            return score(batches[0])
-        return np.concatenate(list(parallel(score, batches)))
+        return np.concatenate(list(parallel(score, self._batches(corpus))))
 
     def perplexity(self, corpus: Corpus) -> Perplexity:
         corpus.require_words()

@@ -12,16 +12,15 @@ import numpy as np
 from isal import isal_zlib
 
 MAX_BYTES = 512 << 20  # Of a packed file's arrays, all unpacked.
-_ALWAYS = 16 << 20  # So many unpack in some milliseconds.
-_SMALLEST = 1 << 10  # Array, in bytes.
+_SMALLEST, _QUICK = 1 << 10, 4 << 20  # Arrays of up to _QUICK bytes unpack in milliseconds.
 _SAMPLE = 1 << 14  # Items.
 
 
 def pack(arrays: Mapping[str, np.ndarray]) -> dict[str, tuple[np.ndarray, dict[str, Any]]]:
     """For the arrays of a file that are best packed: bytes, and the other arguments of `unpack`.
 
-    Mapping is instant, and parallel jobs share what they map. So a file is packed only if it is
-    small, or shrinks to a third.
+    Mapping is instant, and parallel jobs share what they map. So large arrays are packed only if
+    the whole file then shrinks to a third.
     """
     total = sum(array.nbytes for array in arrays.values())
     if total > MAX_BYTES:
@@ -29,8 +28,8 @@ def pack(arrays: Mapping[str, np.ndarray]) -> dict[str, tuple[np.ndarray, dict[s
     trials = {name: _try(x) for name, x in arrays.items() if x.nbytes >= _SMALLEST}
     chosen = {name: trial for name, trial in trials.items() if trial[0] < 0.7}
     saved = sum(arrays[name].nbytes * (1 - share) for name, (share, _) in chosen.items())
-    if total > _ALWAYS and saved < total * 2 / 3:
-        return {}
+    if saved < total * 2 / 3:
+        chosen = {name: trial for name, trial in chosen.items() if arrays[name].nbytes <= _QUICK}
     packed = {}
     for name, (_, deltas) in chosen.items():
         array = arrays[name]

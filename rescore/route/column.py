@@ -14,11 +14,10 @@ from typing import Self
 
 import numpy as np
 
-from lm.automaton import expand
+from lm.automaton import Arcs, expand
 from lm.backoff import BackoffModel
 from lm.errors import InputError
 from lm.kneser_ney import train_kneser_ney
-from lm.ragged import Ragged
 from lm.store import Stored, require
 from rescore.costs.columns import Column
 from rescore.data.lists import NBest
@@ -36,13 +35,9 @@ class DomainModel(Stored, kind="route/domain-model"):
 
     models: Sequence[BackoffModel]
 
-    def log_ratios(self, background: "DomainModel", sentences: Ragged) -> np.ndarray:
-        """The log of each sentence's ratio, which is a geometric mean over the orders."""
-        arcs, paths = expand(sentences, max(model.memory for model in self.models))
-        total = np.zeros(len(arcs))
-        for own, whole, share in zip(self.models, background.models, _SHARES.values(), strict=True):
-            total += np.log(1 - share + share * np.exp(whole.arc_costs(arcs) - own.arc_costs(arcs)))
-        return paths.sums(total / len(self.models))
+    def probabilities(self, arcs: Arcs) -> np.ndarray:
+        """[order, arc]"""
+        return np.exp(-np.array([model.arc_costs(arcs) for model in self.models]))
 
     def validate(self) -> None:
         require(all(isinstance(model, BackoffModel) for model in self.models))
@@ -68,11 +63,16 @@ class RoutedCost(Column, kind="route/cost"):
         owners = lists.owners
         with np.errstate(divide="ignore"):
             total = np.log((1 - weights.sum(axis=1)).round(6).clip(0))[owners]
-        for model, weight in zip(self.models, weights.T, strict=True):
-            if weight.any():
-                rows = np.flatnonzero((weight > 0)[owners])
-                ratios = model.log_ratios(self.background, sentences.take(rows))
-                total[rows] = np.logaddexp(total[rows], np.log(weight[owners[rows]]) + ratios)
+        shares, walked = np.array(list(_SHARES.values()))[:, None], None
+        for domain in np.flatnonzero(weights.any(axis=0)).tolist():
+            weight = weights[owners, domain]
+            rows = np.flatnonzero(weight)
+            if walked is None or not np.array_equal(rows, walked):  # Once, for a single list.
+                arcs, paths = expand(sentences.take(rows), max(_SHARES) - 1)
+                whole, walked = self.background.probabilities(arcs), rows
+            ratios = 1 - shares + shares * self.models[domain].probabilities(arcs) / whole
+            log_ratios = paths.sums(np.log(ratios).sum(axis=0)) / len(shares)  # A geometric mean.
+            total[rows] = np.logaddexp(total[rows], np.log(weight[rows]) + log_ratios)
         return -total
 
     def rounded(self) -> Self:

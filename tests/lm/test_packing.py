@@ -37,8 +37,8 @@ def test_noise_is_left_as_it_is():
 
 
 def test_a_large_file_that_would_shrink_little_is_left_to_be_mapped():
-    zeros = {"zeros": np.zeros(1 << 21)}
-    assert pack(zeros) and not pack(zeros | {"noise": RNG.integers(2**63, size=1 << 21)})
+    zeros = {"zeros": np.zeros(1 << 20)}
+    assert pack(zeros) and not pack(zeros | {"noise": RNG.integers(2**63, size=1 << 20)})
 
 
 @pytest.mark.parametrize(
