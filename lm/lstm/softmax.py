@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from lm.kernel import inline, simd_kernel
+from lm.exponential import quick_exp
+from lm.kernel import simd_kernel
 from lm.ragged import Ragged
 from lm.torch_support import device, torch
 
@@ -49,21 +50,8 @@ def _costs(
             top = max(top, np.int32(logits[word]))
         total = np.float32(0)
         for word in range(len(logits)):
-            total += _exp(logits[word] - np.float32(top))
+            total += quick_exp(logits[word] - np.float32(top))
         normaliser = top + np.log(np.float64(total))
         for i in range(offsets[row], offsets[row + 1]):
             costs[i] = normaliser - logits[words[i]]
     return costs
-
-
-@inline
-def _exp(x: np.float32) -> np.float32:
-    """For x up to 1, as the 32nd power of a Taylor series. numba's own exp does not vectorise."""
-    one = np.float32(1)
-    y = max(x, np.float32(-32)) * np.float32(1 / 32)
-    power = one + y * (
-        one + y * (np.float32(1 / 2) + y * (np.float32(1 / 6) + y * np.float32(1 / 24)))
-    )
-    for _ in range(5):
-        power *= power
-    return power

@@ -15,6 +15,7 @@ from lm.ragged import Ragged
 from lm.store import Stored, require, within
 
 _FULL_SHARE = 1 / 6  # A row with weights for this share of the outcomes is quicker to apply whole.
+_MOST_SCORES = 1 << 16  # A block ends early once its runs have so many outcomes.
 
 
 @dataclass(frozen=True)
@@ -145,17 +146,19 @@ def _multiply(
     symbols, choices, atoms, atom_offsets, memory, width = reading
     chosen, starts = _runs(arcs, choices)
     history, templates = np.empty((memory + 1, BLOCK), np.int32), range(len(atom_offsets) - 1)
-    scores, bases = np.empty(0, np.float32), np.zeros(BLOCK + 1, np.uint32)
-    for block in range(0, len(starts) - 1, BLOCK):
-        count = min(BLOCK, len(starts) - 1 - block)
-        leaders, sizes = np.empty(count, np.uint32), np.empty(count, np.uint32)
-        own_states = np.empty(count, np.int32)
-        for i in range(count):
-            leaders[i] = arc = chosen[starts[np.uint32(block + i)]]
+    leaders, sizes = np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.uint32)
+    own_states, bases = np.empty(BLOCK, np.int32), np.zeros(BLOCK + 1, np.uint32)
+    scores = np.empty(0, np.float32)
+    while len(starts) > 1:
+        count = 0
+        for i in range(min(BLOCK, len(starts) - 1)):
+            leaders[i] = arc = chosen[starts[i]]
             sizes[i], own_states[i] = choices[np.uint32(words[arc]), 2], states[arc]
-            bases[i + 1] = bases[i] + ((sizes[i] + LANES - 1) & -LANES)
+            bases[i + 1], count = bases[i] + ((sizes[i] + LANES - 1) & -LANES), i + 1
+            if bases[i + 1] > _MOST_SCORES:
+                break
         keys, rows = np.empty((width, count), np.int64), np.empty((width, count), np.int32)
-        read_histories(parents, words, leaders, history)
+        read_histories(parents, words, leaders[:count], history)
         fill_keys(history, own_states, symbols, atoms, atom_offsets, templates, keys)
         find_all(index[0], index[1], keys.reshape(-1), rows.reshape(-1))
         if len(scores) < bases[count]:
@@ -163,12 +166,12 @@ def _multiply(
         for i in range(count):
             for y in range(0, sizes[i], LANES):
                 fill_lanes(scores, bases[i] + y, sizes[i] - y)
-        _apply(rows, sizes, bases, table, scores)
+        _apply(rows, sizes[:count], bases, table, scores)
         for i in range(count):
             share = 1 / np.float64(sum_lanes(scores, bases[i], bases[i + 1]))
-            for j in range(starts[np.uint32(block + i)], starts[np.uint32(block + i + 1)]):
+            for j in range(starts[i], starts[i + 1]):
                 arc = chosen[j]
-                probability = (
-                    share * scores[bases[i] + np.uint32(choices[np.uint32(words[arc]), 1])]
-                )
+                outcome = np.uint32(choices[np.uint32(words[arc]), 1])
+                probability = share * scores[bases[i] + outcome]
                 probabilities[arc] *= probability if probability > 1e-40 else 1e-40  # Past float32.
+        starts = starts[count:]

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from lm.corpus import Corpus
+from lm.exponential import quick_exp
 from lm.index import ABSENT, intern
 from lm.jobs import parallel, progress
 from lm.kernel import inline, prefetch, simd_kernel
@@ -98,17 +99,6 @@ def _worth_keeping(features: Features, weights: np.ndarray) -> np.ndarray:
 
 
 @inline
-def _exp(x: np.float32) -> np.float32:
-    """Within 0.1% for likely outcomes. Unlike the library's, it vectorises."""
-    x = min(max(x, np.float32(-64)), np.float32(64)) * np.float32(1 / 64)
-    y = np.float32(1 / 2) + x * (np.float32(1 / 6) + x * np.float32(1 / 24))
-    y = np.float32(1) + x * (np.float32(1) + x * y)
-    for _ in range(6):
-        y *= y
-    return y
-
-
-@inline
 def _stepped(weight: float, error: float, rate: float, l1: float, l2: float) -> float:
     moved = weight - rate * (error + l2 * weight)
     return moved - max(-rate * l1, min(rate * l1, moved))
@@ -157,7 +147,7 @@ def _descend(
                         scores[outcomes[i]] += weights[i]
         total = np.float32(0)
         for i in range(size):
-            scores[i] = _exp(scores[i])
+            scores[i] = quick_exp(min(scores[i], np.float32(64)))
             total += scores[i]
         share = np.float32(1) / total
         for i in range(size):

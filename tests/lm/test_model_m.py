@@ -112,6 +112,15 @@ def test_distributions_sum_to_one_for_seen_and_unseen_histories(templates):
             assert distribution(model, words).sum() == pytest.approx(1, abs=1e-5)
 
 
+def test_a_cost_does_not_depend_on_its_batch_even_in_large_classes():
+    words = [f"w{i}" for i in range(1500)]
+    classes = {word: str(min(i, 5)) for i, word in enumerate(words)}
+    text, unseen = (Corpus.of(random_sentences(seed, 400, words)) for seed in (0, 1))
+    model = train_model_m(text, classes, RICH, views={"d": classes}, tolerance=1e-2)
+    singly = [model.sentence_costs(unseen.take(np.array([i])))[0] for i in range(len(unseen))]
+    assert model.sentence_costs(unseen).tolist() == singly
+
+
 def test_a_history_that_is_not_known_backs_off():
     model = train_model_m(Corpus.of(random_sentences(0)), CLASSES, 3)
     words = np.arange(1, len(model.vocab), dtype=np.int32)
