@@ -14,7 +14,7 @@ from lm.model_m.model import ModelM
 from lm.model_m.objective import Likelihood
 from lm.model_m.problem import Regulariser, Solution
 from lm.model_m.templates import ContextReader
-from lm.model_m.train import TOLERANCE, assemble, pose_problems
+from lm.model_m.train import assemble, default_tolerance, pose_problems
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def prune_model_m(
         features = likelihoods[i].features
         features = replace(features, observed=features.observed * (losses[i] > threshold))
         kept = replace(likelihoods[i], features=features)
-        return problems[i].solve(kept, regulariser or Regulariser(), TOLERANCE)
+        return problems[i].solve(kept, regulariser or Regulariser(), default_tolerance(corpus))
 
     solutions = list(parallel(refit, list(range(len(problems)))))
     return assemble(model.vocab, model.symbols, readers, solutions)

@@ -18,7 +18,6 @@ from lm.packing import round_bits
 from lm.ragged import Ragged
 from lm.vocab import Vocabulary
 
-TOLERANCE = 1e-5
 _GAIN_BITS = 23
 _BATCH_EVENTS = 20_000  # Classes are separate problems, solved in batches that fit the cache.
 
@@ -31,7 +30,7 @@ def train_model_m(
     *,
     views: Mapping[str, Mapping[str, str]] | None = None,
     regulariser: Regulariser | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
 ) -> ModelM:
     """Train on `corpus`, with `classes` from words to class names, and templates or an order.
 
@@ -46,12 +45,18 @@ def train_model_m(
     symbols = Symbols.of(corpus, vocab, {"c": classes, **(views or {})})
     readers = context_readers(templates, symbols.views)
     penalty = regulariser or Regulariser()
+    enough = default_tolerance(corpus) if tolerance is None else tolerance
 
     def solve(problem: Problem) -> Solution:
-        return problem.solve(problem.likelihood(), penalty, tolerance)
+        return problem.solve(problem.likelihood(), penalty, enough)
 
     solutions = list(parallel(solve, pose_problems(corpus, vocab, symbols, readers)))
     return assemble(vocab, symbols, readers, solutions)
+
+
+def default_tolerance(corpus: Corpus) -> float:
+    """On much text, the last iterations are many, and change perplexity by under 0.1%."""
+    return 1e-5 * max(len(corpus.sentences.values) / 3e6, 1) ** 0.5
 
 
 def pose_problems(

@@ -4,7 +4,6 @@ import re
 
 from lm.class_lm import train_class_lm
 from lm.model_m import Regulariser, Templates, train_model_m
-from lm.model_m.train import TOLERANCE
 from lm.soft.model import SoftModel
 from lm.soft.phrases import CONTINUES, UNFINISHED
 from lm.soft.tokens import Labelled, Tokens
@@ -20,7 +19,7 @@ def train_soft(
     *,
     viterbi: bool = False,
     regulariser: Regulariser | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
 ) -> SoftModel:
     """Soft Model M. The vocabulary is `vocab`, or else every word of the text and the members."""
     tokens = Tokens.of(labelled, vocab)

@@ -34,8 +34,7 @@ from rescore.cli.command import Output, command, rare
 @rare(
     "--tolerance",
     type=click.FloatRange(0),
-    default=1e-5,
-    help="Stop when an iteration gains fewer nats an event.",
+    help="Stop when an iteration gains fewer nats an event.  [default: 1e-5, more past 3M words]",
 )
 @options.ids
 @options.jobs

@@ -15,7 +15,6 @@ from lm.files import StrPath
 from lm.kneser_ney import train_kneser_ney
 from lm.model import LanguageModel, check_order
 from lm.model_m import Regulariser, Templates, train_model_m
-from lm.model_m.train import TOLERANCE
 from lm.soft import Labelled, train_soft, train_soft_class_lm
 from lm.vocab import Vocabulary
 from rescore.data.directory import Text, read_corpus
@@ -46,7 +45,7 @@ def train_model(
     viterbi: bool = False,
     l1: float = Regulariser.l1,
     variance: float = Regulariser.variance,
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
     **options: Any,
 ) -> LanguageModel:
     """Train a model. One that needs `classes` and has none makes them, by `Classing`'s `options`.
@@ -63,9 +62,9 @@ def train_model(
     seed = classing.seed or 0
     if type == "lstm":  # The seed is the network's.
         classing = replace(classing, seed=None)
-    if not tolerance >= 0:
+    if not (tolerance or 0) >= 0:
         raise InputError(f"The tolerance must be 0 or more, not {tolerance}.")
-    tuned = states or regulariser != Regulariser() or tolerance != TOLERANCE
+    tuned = states or regulariser != Regulariser() or tolerance is not None
     _check_options(type, classing, classes is not None, dev is not None, tuned)
     if type == "lstm" and order != ORDER:
         raise InputError("An LSTM reads the whole sentence so far. Leave out --order.")
