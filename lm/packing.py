@@ -20,16 +20,15 @@ def pack(arrays: Mapping[str, np.ndarray]) -> dict[str, tuple[np.ndarray, dict[s
     """For the arrays of a file that are best packed: bytes, and the other arguments of `unpack`.
 
     Mapping is instant, and parallel jobs share what they map. So large arrays are packed only if
-    the whole file then shrinks to a third.
+    they shrink to a quarter, as those of rounded models do.
     """
-    total = sum(array.nbytes for array in arrays.values())
-    if total > MAX_BYTES:
+    if sum(array.nbytes for array in arrays.values()) > MAX_BYTES:
         return {}
     trials = {name: _try(x) for name, x in arrays.items() if x.nbytes >= _SMALLEST}
+    large = {name: arrays[name].nbytes for name in trials if arrays[name].nbytes > _QUICK}
+    if sum(size * trials[name][0] for name, size in large.items()) > sum(large.values()) / 4:
+        trials = {name: trial for name, trial in trials.items() if name not in large}
     chosen = {name: trial for name, trial in trials.items() if trial[0] < 0.7}
-    saved = sum(arrays[name].nbytes * (1 - share) for name, (share, _) in chosen.items())
-    if saved < total * 2 / 3:
-        chosen = {name: trial for name, trial in chosen.items() if arrays[name].nbytes <= _QUICK}
     packed = {}
     for name, (_, deltas) in chosen.items():
         array = arrays[name]
