@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lm.automaton import NO_WORD, Arcs
-from lm.index import intern
+from lm.index import fold, intern
+from lm.kernel import kernel
 from lm.model import LanguageModel
 from lm.ragged import Ragged
 from lm.vocab import BOS
@@ -45,19 +46,43 @@ class Histories(Automaton):
 
     def step(self, states: np.ndarray, tokens: np.ndarray) -> np.ndarray:
         moving = np.flatnonzero(tokens != NO_WORD)
-        ngrams = np.column_stack([states[moving], tokens[moving]])
-        # The distinct n-grams as a tree, in which a history is a chain of parents.
-        nodes, count = np.full(len(moving), -1, np.int64), 0
-        parents, words = [], []
-        for column in ngrams.T:
-            nodes[column == BOS] = -1
-            ids, firsts = intern(nodes << 32 | column)
-            parents.append(nodes[firsts])
-            words.append(column[firsts])
-            nodes, count = ids.astype(np.int64) + count, count + len(firsts)
-        first = count - len(firsts)
-        arcs = Arcs(np.concatenate(parents, dtype=np.int32), np.concatenate(words), first=first)
+        ids, firsts = intern(_state_keys(states, moving))
+        first = len(firsts) * states.shape[1]
+        arcs = Arcs(*_move(states, tokens, moving, ids, firsts), first=first)
         costs = np.zeros(len(tokens))
-        costs[moving] = self.model.arc_costs(arcs)[nodes]
-        states[moving] = ngrams[:, 1:]
+        costs[moving] = self.model.arc_costs(arcs)[first:]
         return costs
+
+
+@kernel
+def _state_keys(states: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    keys = np.empty(len(rows), np.int64)
+    for i, row in enumerate(rows):
+        key = 1
+        for j in range(states.shape[1]):
+            key = fold(key, states[np.uint64(row), j])
+        keys[i] = key
+    return keys
+
+
+@kernel
+def _move(
+    states: np.ndarray, tokens: np.ndarray, rows: np.ndarray, ids: np.ndarray, firsts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Move these rows. Returns arcs: a chain for each distinct state, then one for each token."""
+    width, at = states.shape[1], 0
+    parents = np.empty(len(firsts) * width + len(rows), np.int32)
+    words = np.empty_like(parents)
+    for row in rows[firsts]:
+        for j in range(width):
+            words[at] = states[row, j]
+            parents[at] = -1 if j == 0 or words[at] == BOS else at - 1
+            at += 1
+    for i in range(len(rows)):
+        row = np.uint64(rows[i])
+        words[at + i] = tokens[row]
+        parents[at + i] = -1 if tokens[row] == BOS else (ids[i] + 1) * width - 1
+        for j in range(width - 1):
+            states[row, j] = states[row, j + 1]
+        states[row, width - 1] = tokens[row]
+    return parents, words

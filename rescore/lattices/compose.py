@@ -100,10 +100,8 @@ class _States:
         owners = self._lattices.owners[places]
         self._sizes += np.bincount(owners, self._degrees[places], len(self._sizes))
         if self._sizes.max() > max_arcs:
-            order = np.lexsort((forward, places))
-            ranks = np.arange(len(order)) - np.searchsorted(places[order], places[order])
-            keep = self._sizes[owners] <= max_arcs
-            keep[order[ranks < HISTORIES]] = True
+            keep = (self._sizes <= max_arcs)[owners]
+            _keep_best(places, forward, keep)
             self.pruned[owners[~keep]] = True
             ids = np.where(keep, np.cumsum(keep) - 1, -1 - self._count).astype(np.int32)[ids]
             firsts, forward, places, owners = (x[keep] for x in (firsts, forward, places, owners))
@@ -159,6 +157,24 @@ def _fan_out(
             states[at], arcs[at] = state, arc
             at += 1
     return states, arcs
+
+
+@kernel
+def _keep_best(places: np.ndarray, costs: np.ndarray, keep: np.ndarray) -> None:
+    """Also keep the HISTORIES cheapest at each place, whose states are adjacent."""
+    best, count = np.empty(HISTORIES + 1, np.int64), 0
+    for i in range(len(places)):
+        if keep[i]:
+            continue
+        if count and places[best[0]] != places[i]:
+            count = 0
+        rank = count
+        while rank and costs[best[rank - 1]] > costs[i]:
+            best[rank], rank = best[rank - 1], rank - 1
+        best[rank], keep[i] = i, True
+        if count == HISTORIES:
+            keep[best[count]] = False
+        count = min(count + 1, HISTORIES)
 
 
 @kernel
