@@ -23,6 +23,7 @@ _language = click.option(
 @click.argument("dev", type=click.Path())
 @click.argument("system", type=Output("system"))
 @click.option("--predefined", type=click.Path(), help="Entity lists, as 'class<TAB>phrase' rows.")
+@click.option("--edits/--no-edits", default=True, help="Whether to learn to change words, too.")
 @click.option("--neural", is_flag=True, help="Also try LSTMs and a pretrained LM. Needs torch.")
 @rare(
     "--causal-lm",

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -106,7 +106,7 @@ class ModelCost(Column, kind="model-cost"):
         return self.lexicon.words(tokens) if self.lexicon else tokens
 
     def costs(self, lists: NBest) -> np.ndarray:
-        text = self.lexicon(lists.hypotheses) if self.lexicon else lists.hypotheses
+        text = self.lexicon(lists.for_models) if self.lexicon else lists.for_models
         return self.model.sentence_costs(text.reversed() if self.backward else text)
 
     def word_costs(self, text: Corpus) -> Ragged:
@@ -130,11 +130,14 @@ class ModelCost(Column, kind="model-cost"):
 
 
 class PerWord(Column):
+    is_model: ClassVar[bool] = False  # Whether it asks what a language model knows.
+
     @abstractmethod
     def token_costs(self, words: list[str]) -> np.ndarray: ...
 
     def costs(self, lists: NBest) -> np.ndarray:
-        return lists.hypotheses.sentences.sums(self.token_costs(lists.hypotheses.words))
+        text = lists.for_models if self.is_model else lists.hypotheses
+        return text.sentences.sums(self.token_costs(text.words))
 
 
 @dataclass(frozen=True)
@@ -160,6 +163,8 @@ class LetterCount(PerWord, kind="letter-count"):
 
 @dataclass(frozen=True)
 class UnknownCount(PerWord, kind="unknown-count"):
+    is_model = True
+
     vocab: Vocabulary
     lexicon: Lexicon | None = None
 

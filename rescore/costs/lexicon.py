@@ -13,7 +13,7 @@ from lm.store import Stored, require
 from lm.vocab import SPECIAL, UNK, Vocabulary, is_subword
 from rescore.text import numbers
 from rescore.text.normaliser import TextNormaliser
-from rescore.text.words import rewrite
+from rescore.text.words import rewrite, with_sentences
 
 _SAMPLE = 2000  # Sentences.
 
@@ -94,11 +94,8 @@ class Lexicon(Stored, kind="lexicon"):
             return text
         lacking = [word in self.number_words and not self._knows(word) for word in text.words]
         rows = np.flatnonzero(text.sentences.sums(np.array(lacking)))
-        changed = [" ".join(numbers.in_digits(text[row], self.language)) for row in rows.tolist()]
-        order = np.arange(len(text))
-        order[rows] = len(text) + np.arange(len(rows))
-        both = Corpus.concatenate([text, Corpus.of(changed)])
-        return replace(text, words=both.words, sentences=both.sentences.take(order))
+        changed = {u: " ".join(numbers.in_digits(text[u], self.language)) for u in rows.tolist()}
+        return with_sentences(text, changed)
 
 
 def check_words(

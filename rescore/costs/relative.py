@@ -65,10 +65,10 @@ class HedgedCost(Column, kind="hedged-cost"):
     spelling: Column
 
     def costs(self, lists: NBest) -> np.ndarray:
-        costs = self.model.costs(lists) + _SPELLING * self.spelling.costs(lists)
-        events = lists.hypotheses.sentences.lengths + 1
-        means = np.repeat((costs / events)[lists.firsts].clip(max=1e3), lists.sizes)
-        return (costs - means * events) * _FAMILIAR / means.clip(_FAMILIAR)
+        costs, events = self.model.costs(lists), lists.hypotheses.sentences.lengths + 1
+        spelled = costs + _SPELLING * self.spelling.costs(lists)
+        mean, whole = (np.repeat((x / events)[lists.firsts], lists.sizes) for x in (costs, spelled))
+        return (spelled - whole.clip(max=1e3) * events) * _FAMILIAR / mean.clip(_FAMILIAR, 1e3)
 
     def describe(self) -> str:
         return f"{self.model.describe()}, against the first pass's mean a word"

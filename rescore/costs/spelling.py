@@ -17,6 +17,9 @@ from lm.vocab import SPECIAL
 from rescore.costs.columns import PerWord
 from rescore.costs.lexicon import Lexicon
 from rescore.text.frequencies import Frequencies, frequencies
+from rescore.text.numbers import has_digit
+
+_NUMBER = 4.5
 
 _ORDER = 3
 _SAMPLE = 20_000  # Words that teach spelling.
@@ -25,6 +28,8 @@ _LISTED = 0.8  # The share of unknown words that the language's word list has.
 
 @dataclass(frozen=True)
 class SpellingCost(PerWord, kind="spelling-cost"):
+    is_model = True
+
     lexicon: Lexicon
     letters: BackoffModel
     general: Frequencies
@@ -56,12 +61,29 @@ class SpellingCost(PerWord, kind="spelling-cost"):
         require(isinstance(self.general, Frequencies) and self.unknown_mass > 0)
 
     def _costs(self, words: list[str], mass: float) -> np.ndarray:
-        zipfs = self.general.zipfs(words)
+        # Word lists leave out most numbers, which are no misspellings.
+        zipfs = np.where([bool(has_digit(x)) for x in words], _NUMBER, self.general.zipfs(words))
         costs = (9 - zipfs) * np.log(10) + np.log(mass / _LISTED)
         if len(unlisted := np.flatnonzero(zipfs == 0)):
             spelled = self.letters.sentence_costs(_spelled([words[i] for i in unlisted.tolist()]))
             costs[unlisted] = spelled - np.log(1 - _LISTED * bool(self.general))
         return costs
+
+
+@dataclass(frozen=True)
+class GeneralCost(PerWord, kind="spelling-cost/general"):
+    is_model = True
+
+    spelling: SpellingCost
+
+    def token_costs(self, words: list[str]) -> np.ndarray:
+        return self.spelling.general_costs(words)
+
+    def describe(self) -> str:
+        return "unigram of the language at large"
+
+    def validate(self) -> None:
+        require(isinstance(self.spelling, SpellingCost))
 
 
 def _spelled(words: list[str]) -> Corpus:

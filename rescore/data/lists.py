@@ -38,6 +38,7 @@ class NBest:
     written: Corpus | None = None  # The recogniser's own words, if `hypotheses` are other tokens.
     first_pass_ranks: np.ndarray | None = None  # None if they are the positions.
     scores: frozenset[str] = frozenset()  # The tables that held scores, and have been negated.
+    modelled: Corpus | None = None  # What language models are to see, if not `hypotheses`.
 
     @classmethod
     def of(
@@ -115,6 +116,10 @@ class NBest:
     def as_written(self) -> Corpus:
         return self.written or self.hypotheses
 
+    @property
+    def for_models(self) -> Corpus:
+        return self.modelled or self.hypotheses
+
     def renumbered(self) -> Self:
         """As if the first pass had given just these, in this order."""
         return replace(self, first_pass_ranks=None)
@@ -149,6 +154,7 @@ class NBest:
             self.written and self.written.take(kept),
             self.ranks[kept],
             self.scores,
+            self.modelled and self.modelled.take(kept),
         )
 
     def as_costs(self, scores: Iterable[str]) -> Self:

@@ -9,23 +9,29 @@ from typing import cast
 import numpy as np
 
 from classing.lists import Phrases
+from lm.errors import InputError
 from lm.files import StrPath
 from rescore.costs.columns import Column, ModelCost
 from rescore.costs.dev import Comparison
 from rescore.costs.relative import Rank
 from rescore.costs.weighted import weigh
 from rescore.data.directory import Text
+from rescore.edits.editor import Editor
+from rescore.edits.phrase_list import AnyPhrases, PhraseList
+from rescore.edits.rendering import edited
+from rescore.fitting.editing import Learner
 from rescore.fitting.folds import assign_folds
 from rescore.fitting.inputs import Inputs, LabelledSet
 from rescore.fitting.parts import Neural, Parts
 from rescore.fitting.selection import Selection, Step, is_clear_gain
 from rescore.fitting.style import learn_style
+from rescore.fitting.trust import with_phrases
 from rescore.fitting.tuning import base_columns
 from rescore.formats.source import Data
 from rescore.system.confidence import Calibration
 from rescore.system.models import Model
 from rescore.system.result import Result
-from rescore.system.system import PAGE, ROUTING, System
+from rescore.system.system import PAGE, ROUTING, System, as_phrase_list
 from rescore.wer.page.writing import write_system_page
 
 log = logging.getLogger(__name__)
@@ -75,13 +81,19 @@ def fit(
     neural: Neural | bool = False,
     ids: bool | None = None,
     language: str = "en",
+    edits: bool = True,
+    phrases: AnyPhrases | None = None,
 ) -> Fitted:
     """Train on `train`, and choose every setting on `dev`.
 
     `predefined` is a file of entity lists. The user's own `models`, background `texts` and cost
     `tables` join in where they help, and so do part-of-speech classes with `pos`, and LSTMs and a
-    pretrained LM with `neural`.
+    pretrained LM with `neural`. Without `edits`, the system only chooses among the hypotheses.
+    `phrases` are names that it should listen for.
     """
+    listed = as_phrase_list(phrases)
+    if listed and not edits:
+        raise InputError("Phrases are written by edits. Leave out --no-edits or --phrases.")
     given = Inputs.read(train, dev, predefined, models, texts, tables, ids, language)
     parts, whole = Parts(given, pos, Neural() if neural is True else neural or None), given.dev.dev
     folds = assign_folds(len(whole.lists), FOLDS, given.dev.speakers)
@@ -95,6 +107,10 @@ def fit(
     selection.try_minimum_risk()
 
     system, result = _chooser(parts, selection)
+    steps = list(selection.steps)
+    if edits:
+        log.info("Learning edits.")
+        system, result = _with_edits(parts, system, result, listed, steps)
     idle = {name: column for name, column in offered.items() if column.tables or name == ROUTING}
     # With no say in the words, a router still names domains, and a table is still a known name.
     weights = dict.fromkeys(idle, 0.0) | dict(system.weights)
@@ -103,7 +119,7 @@ def fit(
     calibration = Calibration.fit(result, whole.references, given.normaliser, judge)
     errors = whole.errors_of(given.normaliser(result.transcripts))
     system = replace(system, calibration=calibration)
-    return Fitted(system, selection.steps, whole.compare(errors), given.dev, result)
+    return Fitted(system, steps, whole.compare(errors), given.dev, result)
 
 
 def _chooser(parts: Parts, selection: Selection) -> tuple[System, Result]:
@@ -123,6 +139,8 @@ def _chooser(parts: Parts, selection: Selection) -> tuple[System, Result]:
         weights=kept.weights,
         shortlist=parts.shortlist,
         risk_scale=selection.risk_scale,
+        topic=parts.topic,
+        stand_ins=parts.stand_ins,
         style=learn_style(short, selection.chosen, given.written if is_styled else None),
     )
     costs = {name: selection.costs[name] for name in selection.columns if kept.weights[name]}
@@ -131,6 +149,33 @@ def _chooser(parts: Parts, selection: Selection) -> tuple[System, Result]:
         with np.errstate(invalid="ignore"):
             costs["learned"] = np.nan_to_num(totals - weigh(short.lists, costs, kept.weights))
     costs = {name: whole.lists.widened(parts.rows, column) for name, column in costs.items()}
-    return system, system.decide(
-        whole.lists, system, costs, whole.lists.widened(parts.rows, totals)
-    )
+    totals, strays = whole.lists.widened(parts.rows, totals), parts.topic.strays(whole.lists)
+    return system, system.decide(whole.lists, system, costs, totals, strays)
+
+
+def _with_edits(
+    parts: Parts, system: System, result: Result, phrases: PhraseList | None, steps: list[Step]
+) -> tuple[System, Result]:
+    """The same with an editor, if that helps or has phrases to write. It adds to the `steps`."""
+    dev, normaliser, learner = parts.given.dev.dev, parts.given.normaliser, Learner(parts, result)
+
+    def trial(by_fold: Sequence[Editor], phrases: bool = True) -> tuple[Result, np.ndarray]:
+        edits = learner.held_out(by_fold, phrases)
+        transcripts = edited(result.lists.transcripts(result.chosen), edits)
+        return replace(result, edits=edits, transcripts=transcripts), dev.errors_of(
+            normaliser(transcripts)
+        )
+
+    editor, by_fold = learner.with_trees()
+    tried, errors = trial(by_fold, phrases=False)
+    kept = bool(editor.trees) and errors.sum() < dev.errors[result.chosen].sum()
+    steps.append(Step("edits", dev.rate(errors), kept))
+    if kept:
+        system, result = replace(system, editor=editor, topic=parts.topic), tried
+    else:
+        editor, by_fold = learner.plain, [learner.plain] * len(by_fold)
+    if phrases or any(context.phrases for context in dev.lists.contexts or ()):
+        editor, by_fold = with_phrases(editor, by_fold, learner.dev_folds(), phrases)
+        system, (result, errors) = replace(system, editor=editor), trial(by_fold)
+        steps.append(Step("phrases", dev.rate(errors), True))
+    return system, result

@@ -1,6 +1,7 @@
 """The columns that `fit` offers to DEV, the most promising first."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,12 +18,13 @@ from rescore.costs.dev import Dev
 from rescore.costs.learned import Features
 from rescore.costs.lexicon import Lexicon
 from rescore.costs.relative import Disagreement, Rank
-from rescore.costs.spelling import SpellingCost
+from rescore.costs.spelling import GeneralCost, SpellingCost
+from rescore.costs.topic import Topic
 from rescore.costs.tuner import tune_weights
 from rescore.costs.weighted import WeightedSum
 from rescore.fitting.inputs import Inputs
+from rescore.fitting.jackknife import Jackknife
 from rescore.fitting.mixing import Classings, train_phrase_cost
-from rescore.fitting.train_lists import learn_costs
 from rescore.fitting.tuning import SPELLING, base_columns, model_columns, table_columns
 from rescore.route.training import train_routed_cost
 from rescore.system.shortlist import Shortlist
@@ -91,18 +93,52 @@ class Parts:
             classings.vocab, Symbols.of(classings.text, classings.vocab, {"c": classes})
         )
 
+    @cached_property
+    def mixtures(self) -> tuple[Mixture, Mixture]:
+        """Of TRAIN alone, forward and backward, with equal weights."""
+        return Mixture.of(self._classings.members()), Mixture.of(
+            self._classings.backward().members()
+        )
+
+    @cached_property
+    def jackknife(self) -> Jackknife | None:
+        train = self.given.train
+        return Jackknife.of(train, self._classings, self.lexicon, DEPTH) if train else None
+
+    @cached_property
+    def topic(self) -> Topic:
+        quick = ModelCost(self.mixtures[0].members[-1], lexicon=self.lexicon)
+        return Topic.of(quick, self.spelling, self.dev.lists)
+
+    @property
+    def stand_ins(self) -> dict[str, str]:
+        """For each class, a member that is neither its commonest nor a rare one in TRAIN."""
+        given = self.given
+        spans = given.lists.match(given.text) if given.lists else None
+        seen = Counter(
+            x for some in (given.entities, spans) if some for x in some.phrases(given.text)
+        )
+        by_class: dict[str, list[str]] = {}
+        for name, phrase in [
+            *(x for x, _ in seen.most_common()),
+            *(given.lists.members if given.lists else ()),
+        ]:
+            by_class.setdefault(name.casefold(), []).append(phrase)
+        counts = Counter(name.casefold() for name, _ in seen)
+        return {name: phrases[counts[name] // 3] for name, phrases in by_class.items()}
+
     def __iter__(self) -> Iterator[tuple[str, dict[str, Column]]]:
         """Each part's name and columns, trained only when its turn comes."""
         given, classings, references = self.given, self._classings, self.dev.references
         # These two first, so that bad labels or a missing torch cost no wait.
         routing, neural = self._routing(), self._neural_columns()
         log.info("Training Model M mixtures.")
-        mixture = Mixture.fit(classings.members() | self._background(), references)
+        mixture = Mixture.fit(_named(self.mixtures[0]) | self._background(), references)
         wider = mixture.vocab != classings.vocab
         lexicon = Lexicon.of(mixture, given.normaliser) if wider else self.lexicon
         yield "Model M mixture", {"mixture": ModelCost(mixture, lexicon=lexicon)}
         yield "letter count", {"letter_count": LetterCount()}
-        backward = Mixture.fit(classings.backward().members(), references.reversed())
+        backward = Mixture.fit(_named(self.mixtures[1]), references.reversed())
         yield "backward mixture", {"backward": ModelCost(backward, True, self.lexicon)}
         if routing:
             yield "domain routing", {ROUTING: routing}
@@ -110,6 +146,7 @@ class Parts:
             if name in neural:
                 yield part, {name: neural[name]}
         yield "unigram", {"unigram": self._ngram(1)}
+        yield "general word frequencies", {"general": GeneralCost(self.spelling)}
         unknown = UnknownCount(Vocabulary.from_corpus(given.text), self.lexicon)
         yield "unknown words", {"unknown_count": unknown, SPELLING: self.spelling}
         if given.lists:
@@ -120,8 +157,8 @@ class Parts:
             yield f"your {name}", {name: column}
         yield "rank and agreement", {"rank": Rank(), "disagreement": Disagreement()}
         log.info("Learning costs from the lists.")
-        if given.train:
-            learned = learn_costs(given.train, self.features, DEPTH)
+        if self.jackknife:
+            learned = self.jackknife.learn_costs(self.features)
             yield "costs learned on TRAIN's lists", {"learned_on_train": learned}
 
     @cached_property
@@ -150,7 +187,7 @@ class Parts:
         log.info("Training a router and a model for each domain.")
         return train_routed_cost(
             given.text, given.domains, dev.lists, dev.references, given.dev.domains
-        )
+        ).rounded()
 
     def _neural_columns(self) -> dict[str, Column]:
         if not self.neural:
@@ -174,7 +211,7 @@ class Parts:
 
     def _ngram(self, order: int) -> ModelCost:
         model = train_kneser_ney(self.given.text, order, self._classings.vocab, quiet=True)
-        return ModelCost(model, lexicon=self.lexicon)
+        return ModelCost(model.rounded(), lexicon=self.lexicon)
 
     @cached_property
     def _own_models(self) -> dict[str, ModelCost]:
@@ -188,5 +225,9 @@ class Parts:
             if own.lexicon and len(own.lexicon.respellings) < 0.05 * len(own.model.vocab)
         }
         for i, text in enumerate(self.given.texts, 1):
-            models[f"your text {i}"] = train_kneser_ney(text, quiet=True)
+            models[f"your text {i}"] = train_kneser_ney(text, quiet=True).rounded()
         return models
+
+
+def _named(mixture: Mixture) -> dict[str, LanguageModel]:
+    return dict(zip(mixture.names, mixture.members, strict=True))

@@ -13,7 +13,6 @@ from rescore.costs.tuner import Risk
 from rescore.costs.weighted import WeightedSum, posteriors
 from rescore.system.choice import choose
 
-_EVIDENCE = 1.0  # The standard errors that make a gain clear.
 _RISK_SCALE = 0.5  # Tuned totals are overconfident.
 
 
@@ -106,7 +105,9 @@ class Selection:
 
     def _judge(self, part: str, trials: Sequence[_Trial]) -> None:
         trial = min(trials, key=lambda trial: trial.soft_wer)
-        self._record(part, trial, kept=trial.soft_wer < self._best.soft_wer - 0.005)
+        old, new = (self.dev.errors[self.dev.lists.cheapest(x.totals)] for x in (self._best, trial))
+        is_better = trial.soft_wer < self._best.soft_wer - 0.005
+        self._record(part, trial, kept=is_better and not is_clear_gain(new, old, 2))
 
     def _record(self, part: str, trial: _Trial, kept: bool) -> None:
         wer = self.dev.wer(choose(self.dev.lists, trial.totals, None))
@@ -115,10 +116,10 @@ class Selection:
             self._best = trial
 
 
-def is_clear_gain(before: np.ndarray, after: np.ndarray) -> bool:
-    """Of each utterance's errors."""
+def is_clear_gain(before: np.ndarray, after: np.ndarray, standard_errors: float = 1) -> bool:
+    """Of each utterance's word errors."""
     gains = before - after
-    return bool(gains.sum() > _EVIDENCE * gains.std() * len(gains) ** 0.5)
+    return bool(gains.sum() > standard_errors * gains.std() * len(gains) ** 0.5)
 
 
 def _soft_wer(dev: Dev, totals: np.ndarray) -> float:

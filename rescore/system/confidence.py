@@ -10,6 +10,7 @@ from lm.ragged import Ragged
 from lm.store import Stored, require
 from lm.vocab import UNK
 from rescore.costs.columns import ModelCost
+from rescore.costs.regression import regress, sigmoid
 from rescore.costs.weighted import posteriors
 from rescore.system.choice import VOTERS
 from rescore.system.result import Confidences, Result
@@ -52,16 +53,16 @@ class Calibration(Stored, kind="calibration"):
             right = steps.values[steps.values != DELETION] == CORRECT
             wholly_right = steps.sums(np.arange(4) != CORRECT) == 0
             words.append(
-                _regress(by_word[used[text.sentences.rows]], right[used[text.sentences.rows]])
+                regress(by_word[used[text.sentences.rows]], right[used[text.sentences.rows]])
             )
-            utterances.append(_regress(by_utterance[used], wholly_right[used]))
+            utterances.append(regress(by_utterance[used], wholly_right[used]))
         return cls(np.array(words), np.array(utterances), model)
 
     def confidences(self, result: Result, normaliser: TextNormaliser | None = None) -> Confidences:
         text, starts, by_word, by_utterance = _evidence(result, normaliser, self.model)
         lone, written = (result.lists.sizes == 1).astype(int), result.transcripts.sentences
-        tokens = _sigmoid((by_word * self.words[lone[text.sentences.rows]]).sum(1))
-        whole = _sigmoid((by_utterance * self.utterances[lone]).sum(1))
+        tokens = sigmoid((by_word * self.words[lone[text.sentences.rows]]).sum(1))
+        whole = sigmoid((by_utterance * self.utterances[lone]).sum(1))
         # A word is as sure as its least sure token. A tag has none, and follows the whole.
         words, spoken = whole[written.rows], np.diff(starts) > 0
         words[spoken] = np.minimum.reduceat(tokens, starts[:-1][spoken])
@@ -92,7 +93,7 @@ def _evidence(
         votes = agrees * np.repeat(chances, places.lengths)
         by_word.append(heard[rows] * _logit(np.bincount(places.values, votes, len(rows))))
         by_utterance.append(heard * _logit(np.bincount(owners, same * chances)))
-    doubt = np.bincount(rows, 1 - _sigmoid(by_word[0]), len(lists))
+    doubt = np.bincount(rows, 1 - sigmoid(by_word[0]), len(lists))
     letters = np.log([len(word) for word in text.words])[sentences.values]
     by_word += [letters, by_utterance[0][rows], np.ones(len(rows))]
     by_utterance += [np.log1p(sentences.lengths), doubt, np.ones(len(lists))]
@@ -126,19 +127,5 @@ def _gains(result: Result, starts: np.ndarray) -> np.ndarray:
     return gains
 
 
-def _regress(inputs: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Newton's method under a unit prior, which also copes when all answers are right."""
-    weights = np.zeros(inputs.shape[1])
-    for _ in range(25):
-        chances = _sigmoid(inputs @ weights)
-        curvature = (inputs.T * chances * (1 - chances)) @ inputs + np.eye(len(weights))
-        weights -= np.linalg.solve(curvature, inputs.T @ (chances - right) + weights)
-    return weights
-
-
 def _logit(shares: np.ndarray) -> np.ndarray:
     return np.log((shares + 1e-3) / (1 + 1e-3 - shares))
-
-
-def _sigmoid(x: np.ndarray) -> np.ndarray:
-    return (1 + np.tanh(x / 2)) / 2

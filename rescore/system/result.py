@@ -38,6 +38,7 @@ class Result:
     chosen: np.ndarray  # The hypothesis that each transcript came from.
     transcripts: Corpus  # As written, with edits and ids.
     edits: Sequence[Edit] = ()  # In the order of the text.
+    strays: np.ndarray | None = None  # Whether each utterance is off the system's topic.
     confidences: Confidences | None = None
 
     def __len__(self) -> int:

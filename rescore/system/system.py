@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -18,6 +19,7 @@ from rescore.costs.columns import Column
 from rescore.costs.lexicon import check_words
 from rescore.costs.weighted import WeightedSum, weigh
 from rescore.data.lists import RECOGNISER_COSTS, NBest
+from rescore.edits.rendering import edited
 from rescore.formats.kaldi_nbest import WORDS
 from rescore.formats.outputs import check_system_folder
 from rescore.formats.source import Data, ListSource, as_source
@@ -28,6 +30,9 @@ from rescore.system.shortlist import Shortlist
 from rescore.text.normaliser import TextNormaliser
 
 if TYPE_CHECKING:
+    from rescore.costs.topic import Topic
+    from rescore.edits.editor import Editor
+    from rescore.edits.phrase_list import AnyPhrases, PhraseList
     from rescore.route.column import RoutedCost
     from rescore.route.router import Routes
 
@@ -35,11 +40,14 @@ SYSTEM_FILE = "system.safetensors"
 PAGE = "dev.html"
 TOTAL_COST = "total_cost"
 ROUTING = "routing"  # The column that has the router, if there is one.
+_STRAY = 4.0  # The cost of each rank, for speech off the topic.
 
 store.declare_homes(
     {
         "learned": "rescore.costs.learned",
         "spelling-cost": "rescore.costs.spelling",
+        "topic": "rescore.costs.topic",
+        "edits": "rescore.edits.editor",
         "frequencies": "rescore.text.frequencies",
         "neural": "rescore.neural",
         "phrases": "rescore.costs.phrases",
@@ -64,6 +72,9 @@ class System(WeightedSum, kind="system"):
     style: WeightedSum | None = None  # Picks among written forms of the same tokens.
     scores: Sequence[str] | None = None  # The `higher_is_better` that it was made with.
     cautious: WeightedSum | None = None  # Stands in for lists that lack one of Kaldi's two costs.
+    topic: "Topic | None" = None  # Speech that is off it keeps the first pass.
+    editor: "Editor | None" = None
+    stand_ins: Mapping[str, str] | None = None  # For each class of the models, a usual member.
 
     def __post_init__(self) -> None:
         for name, column in self.columns.items():
@@ -87,30 +98,63 @@ class System(WeightedSum, kind="system"):
         store.save(self, Path(path, SYSTEM_FILE))
         Path(path, PAGE).unlink(missing_ok=True)  # It would be of another system.
 
-    def run(self, lists: NBest, *, edits: bool = True, confidences: bool = False) -> Result:
-        """Rescore some lists. Without `edits`, each transcript is one of the hypotheses."""
+    def run(
+        self,
+        lists: NBest,
+        *,
+        edits: bool = True,
+        phrases: "AnyPhrases | None" = None,
+        confidences: bool = False,
+    ) -> Result:
+        """Rescore some lists, which may hold `phrases` beside their own.
+
+        Without `edits`, each transcript is one of the hypotheses.
+        """
         if confidences and not self.calibration:
             raise InputError("This system has no confidences: make it with rescore fit or tune.")
-        lists = self._normalise(lists)
+        lists, listed = self._normalise(lists), as_phrase_list(phrases)
         is_kaldi = all(name in lists.costs for name in RECOGNISER_COSTS)
         scorer = self if is_kaldi or not self.cautious else self.cautious
-        short, rows = self.shortlist.cut(lists) if self.shortlist else (lists, None)
+        seen = self._with_stand_ins(lists, listed) if listed else lists
+        short, rows = self.shortlist.cut(seen) if self.shortlist else (seen, None)
         costs = scorer.column_costs(short)
-        if rows and short is not lists:
+        if rows and short is not seen:
             costs = {name: lists.widened(rows, column) for name, column in costs.items()}
-        result = self.decide(lists, scorer, costs, weigh(lists, costs, scorer.weights))
+        strays = self.topic.strays(seen) if self.topic else None
+        result = self.decide(lists, scorer, costs, weigh(lists, costs, scorer.weights), strays)
+        if edits:
+            result = self.edit(result, listed)
         if confidences and self.calibration:
-            result = replace(
-                result, confidences=self.calibration.confidences(result, self.normaliser)
-            )
+            sure = self.calibration.confidences(result, self.normaliser)
+            result = replace(result, confidences=sure)
         return result
 
     def decide(
-        self, lists: NBest, scorer: WeightedSum, costs: Mapping[str, np.ndarray], totals: np.ndarray
+        self,
+        lists: NBest,
+        scorer: WeightedSum,
+        costs: Mapping[str, np.ndarray],
+        totals: np.ndarray,
+        strays: np.ndarray | None = None,
     ) -> Result:
-        """The rest of `run`, which cross-validation enters with totals of its own."""
+        """The stage of `run` that cross-validation enters with totals of its own."""
+        if strays is not None and strays.any():
+            by_rank = np.where(totals < np.inf, _STRAY * lists.ranks, np.inf)
+            totals = np.where(np.repeat(strays, lists.sizes), by_rank, totals)
         chosen = choose(lists, totals, self.risk_scale, self.style)
-        return Result(lists, scorer, costs, totals, chosen, lists.transcripts(chosen))
+        return Result(
+            lists, scorer, costs, totals, chosen, lists.transcripts(chosen), strays=strays
+        )
+
+    def edit(self, result: Result, phrases: "PhraseList | None" = None) -> Result:
+        """The next stage."""
+        lists = result.lists
+        if not (self.editor or phrases or any(x.phrases for x in lists.contexts or ())):
+            return result
+        editor = self.editor or self._untrained_editor
+        lists = lists if self.normaliser else lists.normalised(editor.normaliser)
+        edits = editor.edit(lists, result.totals, result.chosen, phrases, result.strays)
+        return replace(result, edits=edits, transcripts=edited(result.transcripts, edits))
 
     def best(
         self,
@@ -118,6 +162,7 @@ class System(WeightedSum, kind="system"):
         state: str | None = None,
         *,
         edits: bool = True,
+        phrases: "AnyPhrases | None" = None,
         **costs: Sequence[float],
     ) -> str:
         """Rescore one utterance: `system.best(texts, ac_cost=[...], lm_cost=[...])`."""
@@ -125,7 +170,7 @@ class System(WeightedSum, kind="system"):
         if stray := [name for name in costs if name not in known]:
             raise InputError(f"The system has no cost {stray[0]!r}. It has {', '.join(known)}.")
         lists = NBest.of({"utterance": hypotheses}, costs, None if state is None else [state])
-        result = self.run(lists, edits=edits)
+        result = self.run(lists, edits=edits, phrases=phrases)
         return result[0] if result.edits else hypotheses[result.chosen[0]]
 
     def choose(self, lists: NBest) -> np.ndarray:
@@ -189,7 +234,8 @@ class System(WeightedSum, kind="system"):
         if self.cautious:
             weights = (f"{name} {weight:g}" for name, weight in self.cautious.weights.items())
             facts["without both of Kaldi's costs"] = ", ".join(weights)
-        return facts | {"choice": "minimum risk" if self.risk_scale else "lowest cost"}
+        facts["choice"] = "minimum risk" if self.risk_scale else "lowest cost"
+        return facts | (self.editor.describe() if self.editor else {})
 
     def validate(self) -> None:
         super().validate()
@@ -199,6 +245,22 @@ class System(WeightedSum, kind="system"):
 
     def _normalise(self, lists: NBest) -> NBest:
         return lists.as_costs(self.scores or ()).normalised(self.normaliser)
+
+    def _with_stand_ins(self, lists: NBest, phrases: "PhraseList") -> NBest:
+        """The lists as the models should see them: new members of a class as a known one."""
+        models = (column.forward_model for column in self.active.values())
+        if not (model := next(filter(None, models), None)):
+            return lists
+        index = phrases.index(self.normaliser or self._untrained_editor.normaliser)
+        return replace(
+            lists, modelled=index.standing_in(lists.hypotheses, model.vocab, self.stand_ins or {})
+        )
+
+    @cached_property
+    def _untrained_editor(self) -> "Editor":
+        from rescore.edits.editor import Editor
+
+        return Editor.untrained(self.normaliser or TextNormaliser())
 
     @staticmethod
     def _own_tables(columns: Mapping[str, Column]) -> list[str]:
@@ -214,3 +276,11 @@ class System(WeightedSum, kind="system"):
 
 def as_system(system: System | StrPath) -> System:
     return system if isinstance(system, System) else System.load(system)
+
+
+def as_phrase_list(phrases: "AnyPhrases | None") -> "PhraseList | None":
+    if phrases is None:
+        return None
+    from rescore.edits.phrase_list import PhraseList  # Most runs need none of its libraries.
+
+    return PhraseList.of(phrases)

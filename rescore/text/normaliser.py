@@ -119,6 +119,12 @@ class TextNormaliser(Stored, kind="normaliser"):
                 pieces += [Piece(part, *span) for part in said]
         return [piece for piece in (*pieces, owed) if piece and piece.token]
 
+    def sentence_pieces(self, words: list[str]) -> list[list[Piece]]:
+        """Those of each word of a sentence."""
+        text = Corpus(words, Ragged.positions(np.array([0, len(words)])))
+        tagged = self._in_long_tags(text).tolist()
+        return [[] if tag else self.pieces(word) for word, tag in zip(words, tagged, strict=True)]
+
     def validate(self) -> None:
         require(all(isinstance(word, str) for word in self.kept))
 
@@ -140,7 +146,7 @@ class TextNormaliser(Stored, kind="normaliser"):
     def _fold(self, token: str) -> str:
         if not token.isascii() or "`" in token:
             token = unicodedata.normalize("NFKC", token.translate(_STRAIGHT))
-        token = "".join(token.casefold().split())
+        token = "".join(token.casefold().split()).replace("i\u0307", "i")  # Turkish dotted I.
         if token[:1].isdigit():
             token = numbers.ungrouped(token, self.language)
         return token if self.apostrophes else token.replace("'", "")

@@ -1,8 +1,10 @@
 """Numbers, in digits and in words."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
+from itertools import groupby
 
 _DECIMAL_POINT = {"en", "zh", "ja", "ko", "hi", "th", "he", "bn", "te", "kn"}  # Others use a comma.
 _SYMBOLS = {"en": {"%": "percent", "&": "and", "+": "plus", "@": "at", "°": "degrees"}}
@@ -54,6 +56,38 @@ def number_words(language: str) -> dict[str, str]:
             if (not before or number >= 100) and not has_digit(word):
                 found.setdefault(word, f"{number}th" if ordinal else str(number))
     return found
+
+
+@lru_cache(1 << 16)
+def is_number(word: str, language: str) -> bool:
+    """In digits, as a numeral of any script, or as a word."""
+    if has_digit(word) or word.isnumeric() or _cardinal(word, language) in number_words(language):
+        return True
+    # Other languages write numbers past a hundred as one word.
+    return language != "en" and bool(has_digit(in_digits([word], language)[0]))
+
+
+def values(words: Sequence[str], language: str) -> list[str]:
+    """The digits of each number in a text, however it is read.
+
+    "117", "one seventeen" and "one hundred and seventeenth" all have the same.
+    """
+    found = []
+    read = in_digits([_cardinal(word, language) for word in words], language)
+    spelled = not any(map(has_digit, words))  # Then only the reader knows where one ends.
+    for is_run, run in groupby(read, lambda word: is_number(word, language)):
+        if is_run:
+            digits = [re.sub(r"[^\d.,]", "", word) or word for word in run]
+            found += ["".join(digits)] if spelled else digits
+    return found
+
+
+def _cardinal(word: str, language: str) -> str:
+    """A cardinal with an ordinal's ending, as in "twenty onest", without it."""
+    stem = word[:-2]
+    return (
+        stem if word[-2:] in ("st", "nd", "rd", "th") and stem in number_words(language) else word
+    )
 
 
 def in_digits(words: list[str], language: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Changing and comparing texts word by word."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +21,18 @@ def rewrite(corpus: Corpus, change: Callable[[str], Sequence[str]]) -> Corpus:
     spliced = Ragged.from_lengths(words.ids, list(map(len, changed))).take(corpus.sentences.values)
     sentences = Ragged(spliced.values, spliced.offsets[corpus.sentences.offsets])
     return replace(corpus, words=words.names, sentences=sentences)
+
+
+def with_sentences(text: Corpus, sentences: Mapping[int, str]) -> Corpus:
+    """The text, with others in place of some of its sentences."""
+    if not sentences:
+        return text
+    rows = np.arange(len(text))
+    rows[list(sentences)] = len(text) + np.arange(len(sentences))
+    both = Corpus.concatenate(
+        [replace(text, ids=None, states=None), Corpus.of([*sentences.values()])]
+    )
+    return replace(text, words=both.words, sentences=both.sentences.take(rows))
 
 
 def case_mismatch(references: Corpus, hypotheses: Corpus, rows: np.ndarray | range) -> float:

@@ -1,0 +1,161 @@
+"""Correcting a choice: propose, describe, predict and apply, a few times over."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Self
+
+import numpy as np
+
+from lm.store import Stored, require
+from rescore.data.lists import NBest
+from rescore.edits import phrases as listed
+from rescore.edits import voting
+from rescore.edits.draft import Draft
+from rescore.edits.features import describe, matrix
+from rescore.edits.guards import is_safe
+from rescore.edits.knowledge import Knowledge
+from rescore.edits.phrase_list import PhraseIndex, PhraseList
+from rescore.edits.proposals import Offer
+from rescore.edits.rendering import Change, Edit, Forms, render
+from rescore.edits.revision import Revision
+from rescore.edits.trees import Trees
+from rescore.edits.words import Words
+from rescore.text.frequencies import frequencies
+from rescore.text.normaliser import TextNormaliser
+
+ROUNDS = 3
+TOUCH = 1
+_NEAR = 60  # Tokens either side of a span, in which a hypothesis is searched for its numbers.
+
+
+@dataclass(frozen=True)
+class Editor(Stored, kind="edits"):
+    """Without `knowledge` and `trees`, it only writes phrases and lets recognisers vote."""
+
+    normaliser: TextNormaliser
+    words: Words
+    forms: Forms = field(default_factory=Forms)
+    knowledge: Knowledge | None = None
+    trees: Trees | None = None
+    threshold: float = 0.15  # The errors that an edit must be expected to save.
+    origins: Sequence[str] = ()  # The recognisers that the trees know.
+    voting: bool = False
+    phrases: PhraseList | None = None
+    phrase_weights: Mapping[str, float] = field(default_factory=lambda: dict(listed.GENERAL))
+
+    @classmethod
+    def untrained(cls, normaliser: TextNormaliser) -> Self:
+        return cls(normaliser, Words(normaliser.language, frequencies(normaliser.language)))
+
+    def edit(
+        self,
+        lists: NBest,
+        totals: np.ndarray,
+        chosen: np.ndarray,
+        phrases: PhraseList | None = None,
+        strays: np.ndarray | None = None,
+    ) -> list[Edit]:
+        """`lists` are in our tokens. In `strays`, only phrases are sought."""
+        draft = Draft.of(self.words, lists, totals, chosen, self.origins)
+        live = np.ones(len(lists), bool) if strays is None else ~strays
+        if not self.trees:
+            live &= self.voting & voting.have_several_origins(lists)
+        revisions = self.revise(draft, np.flatnonzero(live), self.indexes(lists, phrases))
+        edits = []
+        for u, revision in sorted(revisions.items()):
+            voters = lists.as_written.take(draft.voters.rows[u]) if lists.written else None
+            words = lists.as_written[chosen[u]]
+            for start, stop, new, why in render(
+                words, revision.net(), self.normaliser, self.forms, voters
+            ):
+                old, account = " ".join(words[start:stop]), (why.source, why.gain, why.reason)
+                edits.append(Edit(u, lists.utterances[u], start, stop, old, new, *account))
+        return edits
+
+    def indexes(
+        self, lists: NBest, phrases: PhraseList | None
+    ) -> list[tuple[PhraseIndex, np.ndarray]]:
+        """Each phrase list that applies, and its utterances."""
+        shared = [(x, np.arange(len(lists))) for x in (self.phrases, phrases) if x]
+        own = ((u, x.phrases) for u, x in enumerate(lists.contexts or ()) if x.phrases)
+        every = [*shared, *((PhraseList.of(list(x)), np.array([u])) for u, x in own)]
+        return [(given.index(self.normaliser), rows) for given, rows in every if given]
+
+    def revise(
+        self, draft: Draft, live: np.ndarray, indexes: Sequence[tuple[PhraseIndex, np.ndarray]] = ()
+    ) -> dict[int, Revision]:
+        """The utterances that change. Beside phrases, only those in `live` may."""
+        revisions: dict[int, Revision] = {}
+        whole, rows = draft, live
+        offers = (
+            listed.offers(draft, indexes, self.knowledge, self.phrase_weights) if indexes else []
+        )
+        draft = draft if len(live) == len(draft.text) else draft.revised(live)
+        for _ in range(ROUNDS):
+            offers += [x._replace(utterance=int(rows[x.utterance])) for x in self._offers(draft)]
+            offers.sort(key=lambda offer: offer.utterance)
+            changed = []
+            for u, own in groupby(offers, lambda offer: offer.utterance):
+                names = whole.words.names
+                revision = revisions.get(u) or Revision([names[x] for x in whole.text[u].tolist()])
+                if changes := self._compatible(whole, revision, list(own)):
+                    revision.apply(changes)
+                    revisions[u] = revision
+                    changed.append(u)
+            rows, offers = np.intersect1d(changed, live).astype(np.int64), []
+            if not len(rows):
+                break
+            draft = whole.rewritten(rows, [revisions[u].tokens for u in rows.tolist()])
+        return revisions
+
+    def describe(self) -> dict[str, object]:
+        facts: dict[str, object] = {}
+        if self.knowledge and self.trees:
+            targets, rewrites = self.knowledge.targets.ngrams, self.knowledge.rewrites.new
+            facts["edits"] = f"from hypotheses, {len(targets)} n-grams and {len(rewrites)} rewrites"
+        return facts | ({"phrases": len(self.phrases)} if self.phrases else {})
+
+    def validate(self) -> None:
+        require(bool(self.trees) <= bool(self.knowledge) and self.threshold >= 0)
+        require(not self.knowledge or self.knowledge.targets.words is self.words)
+        require(all(np.isfinite(weight) for weight in self.phrase_weights.values()))
+
+    def _offers(self, draft: Draft) -> Iterator[Offer]:
+        """What the hypotheses and TRAIN propose, where it is expected to help."""
+        if not len(draft.text):
+            return
+        if self.knowledge and self.trees:
+            proposals = self.knowledge.propose(draft)
+            features = describe(self.knowledge, draft, proposals)
+            gains = self.trees.predict(matrix(features))
+        else:
+            proposals, features, gains = voting.vote(draft)
+        for row in np.flatnonzero(gains > self.threshold).tolist():
+            backing = float(features["share for new"][row])
+            source, reason = proposals.account(row, backing)
+            yield proposals.offer(
+                row, draft.words.names, backing, (source, float(gains[row]), reason)
+            )
+
+    def _compatible(self, draft: Draft, revision: Revision, offers: list[Offer]) -> list[Change]:
+        """The best safe changes that do not touch each other, or undo an earlier round's."""
+        names, voters, busy, changes = draft.words.names, draft.voters, set[int](), []
+        for u, change, backing in sorted(
+            offers, key=lambda x: (-x.change.gain, x.change.start - x.change.stop)
+        ):
+            start, stop = change.start, change.stop
+            # Places count double: the gap before each token, and then the token.
+            reach = TOUCH and not change.phrases
+            places = range(2 * start + (not reach), 2 * stop + bool(reach)) or [2 * start]
+            if not busy.isdisjoint(places) or not revision.is_untouched(start, stop):
+                continue
+            backers = (
+                [names[x] for x in voters.text[v][max(start - _NEAR, 0) : stop + _NEAR].tolist()]
+                for v in range(*voters.rows.offsets[u : u + 2])
+                if backing
+            )
+            if is_safe(revision.tokens, start, stop, change.new, backers, self.normaliser.language):
+                busy.update(places)
+                changes.append(change)
+        return changes

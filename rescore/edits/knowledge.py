@@ -1,0 +1,203 @@
+"""What text, class lists and lists with references teach about edits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from lm.index import Index, intern
+from lm.ragged import Ragged
+from lm.store import Stored, require, within
+from rescore.costs.columns import ModelCost
+from rescore.edits.alikes import Alikes
+from rescore.edits.draft import LONGEST_SPAN, Draft, aligned, differences, ngrams
+from rescore.edits.judging import judge
+from rescore.edits.proposals import Proposals
+from rescore.edits.words import Words
+from rescore.text.align import CORRECT, INSERTION
+from rescore.text.words import sequence_keys
+
+_LEAST_GAIN = 0.7
+
+_TARGET_WORDS = 3
+_MOST_TARGETS = 40_000  # Of TRAIN's n-grams of several words, and of its words.
+_SAMPLE = 2_000_000  # Words of TRAIN that they are counted in.
+_FAMILIAR = 20  # A span that TRAIN has this often is not looked up.
+_ALIKES, _LIKENESS = 8, 1.05
+_REWRITES, _RARE_REWRITE = 4, 0.03  # For one span; and the share of its sightings to beat.
+
+
+@dataclass(frozen=True)
+class Targets(Stored, kind="edits/targets"):
+    """TRAIN's commoner n-grams and the class lists' members: what a span may be a slip for."""
+
+    words: Words
+    ngrams: Ragged
+    counts: np.ndarray  # In TRAIN.
+    members: np.ndarray  # Whether each is in a class list.
+
+    @classmethod
+    def of(cls, words: Words, text: Ragged, members: Ragged) -> Self:
+        step = len(text.values) // _SAMPLE + 1
+        every = Ragged.concatenate(
+            [members, ngrams(text.take(np.arange(0, len(text), step)), _TARGET_WORDS)[2]]
+        )
+        ids, firsts = intern(sequence_keys(every))
+        counts, lengths = (
+            np.bincount(ids[len(members) :], minlength=len(firsts)),
+            every.lengths[firsts],
+        )
+        keep = firsts < len(members)
+        for kind in lengths == 1, (lengths > 1) & (counts >= lengths):
+            rows = np.flatnonzero(kind)
+            keep[rows[np.argsort(-counts[rows], kind="stable")[:_MOST_TARGETS]]] = True
+        return cls(
+            words, every.take(firsts[keep]), step * counts[keep], firsts[keep] < len(members)
+        )
+
+    def facts(self, rows: Ragged) -> np.ndarray:
+        """Each row's count in TRAIN, and whether it is a member."""
+        return self._facts[self._index.find(sequence_keys(rows))]
+
+    def word_counts(self, ids: np.ndarray) -> np.ndarray:
+        return self._word_counts.take(ids, mode="clip")
+
+    def zipfs(self, size: int) -> np.ndarray:
+        """TRAIN's frequency of each of `size` words, on the general scale. A rare one has none."""
+        return np.pad(self._zipfs[:-1], (0, size - len(self.words.names)))
+
+    def propose(self, draft: Draft) -> Proposals:
+        owners, starts, spans = draft.spans(_TARGET_WORDS)
+        keys = sequence_keys(spans)
+        keys[self._facts[self._index.find(keys), 0] >= _FAMILIAR] = -1
+        ids, firsts = intern(keys)
+        found = self._alikes.find(*draft.words.spell(spans.take(firsts)), _ALIKES, _LIKENESS)
+        matches = found.by_span(len(firsts) + 1).take(ids % (len(firsts) + 1))
+        at, targets = matches.rows, found.targets[matches.values]
+        new = self.ngrams.take(targets)
+        said = {
+            "likeness": (found.letters + found.sounds)[matches.values],
+            "target count": self.counts[targets],
+            "target length": new.lengths,
+            "member": self.members[targets],
+        }
+        return Proposals.of(owners[at], starts[at], starts[at] + spans.lengths[at], new, said)
+
+    def validate(self) -> None:
+        require(self.counts.shape == self.members.shape == (len(self.ngrams),))
+        require(within(self.ngrams.values, 0, len(self.words.names)))
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index.of(sequence_keys(self.ngrams))
+
+    @cached_property
+    def _facts(self) -> np.ndarray:
+        return np.pad(np.column_stack([self.counts, self.members]), [(0, 1), (0, 0)])
+
+    @cached_property
+    def _word_counts(self) -> np.ndarray:
+        single, counts = self.ngrams.lengths == 1, np.zeros(len(self.words.names) + 1)
+        counts[self.ngrams.values[self.ngrams.offsets[:-1][single]]] = self.counts[single]
+        return counts
+
+    @cached_property
+    def _zipfs(self) -> np.ndarray:
+        counts = self._word_counts
+        return (counts > 2) * (np.log10(counts.clip(1) / max(counts.sum(), 1e4)) + 8)
+
+    @cached_property
+    def _alikes(self) -> Alikes:
+        return Alikes.of(*self.words.spell(self.ngrams))
+
+
+@dataclass(frozen=True)
+class Rewrites(Stored, kind="edits/rewrites"):
+    """What the references had where hypotheses had each n-gram."""
+
+    old: Index  # The n-grams' keys.
+    sightings: np.ndarray  # For each, and then for any other: how often it was seen, and wrong.
+    options: Ragged  # For each, and then for any other: rows of the next two.
+    new: Ragged
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, words: Words, heard: Ragged, said: Ragged) -> Self:
+        """From hypotheses, and the reference of each."""
+        steps = aligned(words, heard, said, np.arange(len(heard)))
+        owners, starts, spans = ngrams(heard, LONGEST_SPAN)
+        keys, ids, seen = np.unique(sequence_keys(spans), return_inverse=True, return_counts=True)
+        errors = np.r_[0, np.cumsum(steps.values[steps.values != INSERTION] != CORRECT)]
+        starts = starts + heard.offsets[owners]
+        wrong = np.bincount(ids, errors[starts + spans.lengths] > errors[starts], len(keys))
+
+        # Each difference alone, and with the word before or after it.
+        found = differences(steps)
+        found = np.concatenate([found, found - [0, 1, 0, 1, 0], found - [0, 0, -1, 0, -1]])
+        pair, i, j, a, b = found.T
+        inside = (i >= 0) & (a >= 0) & (j <= heard.lengths[pair]) & (b <= said.lengths[pair])
+        found = found[inside & (i < j) & (j - i <= LONGEST_SPAN)]
+        pair, i, j, a, b = found[intern(sequence_keys(Ragged.from_matrix(found)))[1]].T
+        old = Ragged.from_spans(heard.values, heard.offsets[pair] + i, j - i)
+        new = Ragged.from_spans(said.values, said.offsets[pair] + a, b - a)
+        rows = keys.searchsorted(sequence_keys(old))
+        ids, firsts = intern(sequence_keys(new) + rows)
+        counts, rows = np.bincount(ids), rows[firsts]
+        order = np.lexsort((-counts, rows))
+        order = order[np.arange(len(order)) - rows[order].searchsorted(rows[order]) < _REWRITES]
+        order = order[counts[order] > _RARE_REWRITE * seen[rows[order]]]
+
+        sizes = np.bincount(rows[order], minlength=len(keys))
+        useful = (seen > 3) | (sizes > 0)
+        sightings = np.pad(np.column_stack([seen, wrong])[useful], [(0, 1), (0, 0)]).astype(
+            np.int32
+        )
+        options = Ragged.from_lengths(np.arange(len(order)), np.append(sizes[useful], 0))
+        return cls(
+            Index.of(keys[useful]), sightings, options, new.take(firsts[order]), counts[order]
+        )
+
+    def facts(self, rows: Ragged) -> np.ndarray:
+        """How often each row was seen in hypotheses, and the share of those that were wrong."""
+        seen, wrong = self.sightings[self.old.find(sequence_keys(rows))].T
+        return np.column_stack([seen, (wrong + 0.1) / (seen + 1)])
+
+    def propose(self, draft: Draft) -> Proposals:
+        owners, starts, spans = draft.spans()
+        rows = self.old.find(sequence_keys(spans)) % len(self.options)
+        options = self.options.take(rows)
+        at, counts = options.rows, self.counts[options.values]
+        lengths = spans.lengths[at]
+        said = {
+            "rewrite rate": counts / (self.sightings[rows[at], 0] + 3),
+            "rewrite count": counts,
+            "rewrite length": lengths,
+        }
+        new = self.new.take(options.values)
+        return Proposals.of(owners[at], starts[at], starts[at] + lengths, new, said)
+
+    def validate(self) -> None:
+        require(self.sightings.shape == (len(self.old.keys) + 1, 2) == (len(self.options), 2))
+        require(within(self.options.values, 0, len(self.new)) and len(self.counts) == len(self.new))
+
+
+@dataclass(frozen=True)
+class Knowledge(Stored, kind="edits/knowledge"):
+    targets: Targets
+    rewrites: Rewrites
+    # The first is quick, and weeds out look-alikes before the others see them.
+    models: Sequence[ModelCost]
+
+    def propose(self, draft: Draft) -> Proposals:
+        parts = Proposals.heard(draft), self.rewrites.propose(draft), self.targets.propose(draft)
+        found = Proposals.concatenate(parts).merged(draft.text)
+        change = judge(self.models[0].model, draft, found)[:, 0]
+        vouched = (found["heard"] + found["rewrite count"] + found["member"]) > 0
+        return found.take(np.flatnonzero(vouched | (change < -_LEAST_GAIN)))
+
+    def validate(self) -> None:
+        words = self.targets.words
+        require(within(self.rewrites.new.values, 0, len(words.names)))
+        require(words.lexicon and all(x.model.vocab == words.lexicon.vocab for x in self.models))
