@@ -65,9 +65,9 @@ class Normaliser:
         return self._folded(_trimmed(word) if self.ignore_punctuation or self.tokens else word)
 
     def _plain(self, text: str) -> list[str]:
-        words = split_words(self._folded(text))
         if self.tokens:
-            return [token for word in words for token in self.tokens.tokens(word)]
+            return [token for word in split_words(text) for token in self.tokens.tokens(word)]
+        words = split_words(self._folded(text))
         if self.ignore_punctuation:
             return [part for word in words for part in _strip_punctuation(word)]
         return words

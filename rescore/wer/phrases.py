@@ -63,7 +63,7 @@ class PhraseErrors:
 
 @dataclass(frozen=True)
 class Listed:
-    """The listed phrases. They are found whatever their case and punctuation,."""
+    """The listed phrases. They are found whatever their case and punctuation."""
 
     shared: list[Words]
     own: list[list[Words]]  # For each utterance, or empty.
@@ -83,9 +83,8 @@ class Listed:
 
     def score(self, alignment: Alignment) -> PhraseErrors:
         """A phrase is found if it has no error within it, and else a false alarm if it is heard."""
-        loose = Alignment.of(
-            *(rewrite(x, _loose) for x in (alignment.references, alignment.hypotheses))
-        )
+        sides = alignment.references, alignment.hypotheses
+        loose = Alignment.of(*(rewrite(side, _loose) for side in sides))
         said, spoken = self._find(alignment, loose, INSERTION)
         heard, written = self._find(alignment, loose, DELETION)
         mentions = [Mention(row, text, MISSED if wrong else FOUND) for row, text, wrong in spoken]
@@ -98,17 +97,16 @@ class Listed:
         self, alignment: Alignment, loose: Alignment, gap: int
     ) -> tuple[np.ndarray, Iterable[tuple[int, str, bool]]]:
         """On the side that lacks `gap`: which edits are in phrases, and each one's row and fate."""
-        side, text = (
-            x.references if gap == INSERTION else x.hypotheses for x in (alignment, loose)
-        )
+        side, text = alignment.references, loose.references
+        if gap == DELETION:
+            side, text = alignment.hypotheses, loose.hypotheses
         found, edits = Matches.find(text, self.shared, self.own), alignment.edits.values
         places = np.flatnonzero(edits != gap)[origins(side, _loose)]
         within = covered(places[found.starts], places[found.ends - 1] + 1, len(edits))
         rows = np.searchsorted(text.sentences.offsets, found.starts, "right") - 1
         wrong = has_errors(loose, found.starts, found.ends, gap)
-        return within, zip(
-            rows.tolist(), map(self.written.__getitem__, found.phrases), wrong, strict=True
-        )
+        phrases = (self.written[phrase] for phrase in found.phrases)
+        return within, zip(rows.tolist(), phrases, wrong, strict=True)
 
 
 def _loose(word: str) -> list[str]:

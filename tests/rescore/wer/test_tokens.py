@@ -6,8 +6,11 @@ from dataclasses import replace
 
 import pytest
 
+from lm.corpus import Corpus
 from rescore.costs.dev import Dev
+from rescore.text.normaliser import TextNormaliser
 from rescore.wer.compare import wer_report
+from rescore.wer.normalise import Normaliser
 from rescore.wer.summary import Rules, word_error_rate
 
 from support import SHARED, needs, random_sentences, run, write
@@ -76,6 +79,29 @@ def test_close_to_whispers_normaliser_without_fillers():
         hyps = [" ".join(dev.lists.hypotheses[row + recogniser]) for row in dev.lists.firsts]
         expected = word_error_rate(their_refs, list(map(theirs, hyps))).wer
         assert word_error_rate(refs, hyps, rules=rules).wer == pytest.approx(expected, abs=0.7)
+
+
+def test_a_systems_tokens_are_scored_as_they_are():
+    words = [
+        "Well,",
+        "U.S.",
+        "$5",
+        "million",
+        "(big",
+        "noise)",
+        "[x]",
+        "İzmir",
+        "e-mail",
+        "-",
+        "我们",
+        "2,020",
+        "<unk>",
+        "don't",
+    ]
+    text = Corpus.of(random_sentences(0, 200, words))
+    tokens = TextNormaliser(spell_numbers=True, kept=["[x]"])
+    ours, theirs = Normaliser(tokens=tokens).apply(text), tokens(text)
+    assert [ours[i] for i in range(200)] == [theirs[i] for i in range(200)]
 
 
 def test_a_currency_stays_in_its_sentence():
