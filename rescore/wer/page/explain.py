@@ -11,6 +11,7 @@ from rescore.text.align import DELETION, INSERTION, Alignment
 
 _BY_WORD = 100_000  # Words, of the first rivals on the page, whose own costs are shown.
 _LONGEST = 200  # Words in one such table.
+_OFF_TOPIC = "is ranked lower: off its topic, the system keeps the first pass's order"
 REST = "held-out weights"
 
 
@@ -47,6 +48,10 @@ def explain(result: Result, dev: Dev, utterances: np.ndarray) -> list[list[Rival
     with np.errstate(invalid="ignore"):
         margins = costs[:, 0] - costs[:, 1]
     priced = np.isfinite(margins).all(0)
+    strays = (
+        np.zeros(len(rows), bool) if result.strays is None else result.strays[utterances[owners]]
+    )
+    priced &= ~strays
     margins[:, ~priced] = 0
     margins[-1] -= margins[:-1].sum(0)
     margins = _hundredths(margins)
@@ -62,7 +67,7 @@ def explain(result: Result, dev: Dev, utterances: np.ndarray) -> list[list[Rival
     rivals: list[list[Rival]] = [[] for _ in utterances]
     for i, (row, own) in enumerate(zip(rows.tolist(), margins.T.tolist(), strict=True)):
         facts = names[kinds[i]], int(ranks[row]) + 1, int(dev.errors[row]), " ".join(written[row])
-        obstacle = None if priced[i] else _obstacle(result, row)
+        obstacle = None if priced[i] else _OFF_TOPIC if strays[i] else _obstacle(result, row)
         rivals[owners[i]].append(Rival(*facts, None if obstacle else own, obstacle, words.get(i)))
     return rivals
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from classing.lists import Phrases
+from classing.lists import Lists, Phrases
 from lm.files import StrPath, write_text
 from rescore.costs.dev import Dev
 from rescore.formats.outputs import check_outputs
 from rescore.formats.source import Data
 from rescore.system.result import Result
-from rescore.system.system import System, as_system
+from rescore.system.system import System, as_phrase_list, as_system
 from rescore.wer.compare import FIRST_PASS, listed_phrases
 from rescore.wer.groups import SPEAKER, Groups
 from rescore.wer.normalise import Normaliser
@@ -49,7 +49,8 @@ def write_system_page(
     """Write the page that compares a system with the first pass, and explains its choices.
 
     `data` is the directory with the `utt2*` tables, if `dev` has been read already. `result` is
-    the system's on those lists by cross-validation, if it was made from them.
+    the system's on those lists by cross-validation, if it was made from them. `phrases` are
+    listened for, and scored apart together with the system's own.
     """
     check_outputs([path], [system, dev, data, phrases])
     system = as_system(system)
@@ -58,8 +59,11 @@ def write_system_page(
         dev, data = Dev.read(source), data or source.folder
     dev = dev.normalised(system.normaliser)
     dev.check(system.normaliser)
-    ran = result or system.run(dev.lists, edits=edits)
-    report = _system_report(system, dev, ran, data, phrases)
+    given = as_phrase_list(phrases)
+    ran = result or system.run(dev.lists, edits=edits, phrases=given)
+    sought = filter(None, (given, system.editor and system.editor.phrases))
+    members = [member for x in sought for member in zip(x.classes, x.phrases, strict=True)]
+    report = _system_report(system, dev, ran, data, Lists.of(members) if members else None)
     write_text(path, _render(report, data, (ran, dev), cross_validated=result is not None))
     return report
 

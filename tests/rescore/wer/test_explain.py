@@ -47,6 +47,13 @@ def test_words_add_up_to_columns_and_columns_to_totals(dev):
             assert list(filter(None, x.words.choice)) == dev.lists.hypotheses[chosen]
 
 
+def test_off_its_topic_no_costs_are_given_as_the_reason(dev):
+    result = System({"n": WordCount()}, {"n": 1.0}).run(dev.lists)
+    casts = explain(replace(result, strays=np.arange(20) < 5), dev, np.arange(20))
+    told = [any("topic" in (x.ruled_out or "") for x in cast) for cast in casts]
+    assert told == [True] * 5 + [False] * 15
+
+
 def test_each_edit_is_credited_with_the_errors_it_saves():
     rng = random.Random(0)
     said = [[f"w{rng.randrange(99)}" for _ in range(length)] for length in (3, 0, 400, 9)]
