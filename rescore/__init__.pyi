@@ -10,6 +10,7 @@ from .api import write_classes as write_classes
 from .audio.whisper import transcribe as transcribe
 from .data.directory import read_corpus as read_corpus
 from .data.lists import NBest as NBest
+from .edits.phrase_list import PhraseList as PhraseList
 from .fitting.classes import make_classes as make_classes
 from .fitting.classes import summarise_classes as summarise_classes
 from .fitting.classes import train_tagger as train_tagger
@@ -32,6 +33,8 @@ from .route.router import Router as Router
 from .route.routing import predict_domains as predict_domains
 from .route.routing import split_by_domain as split_by_domain
 from .route.training import train_router as train_router
+from .system.correcting import built_in_system as built_in_system
+from .system.correcting import correct as correct
 from .system.lattices import rescore_lattices as rescore_lattices
 from .system.models import describe as describe
 from .system.rescoring import rerank_nbest as rerank_nbest

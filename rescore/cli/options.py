@@ -118,11 +118,6 @@ _TRANSCRIPT_OPTIONS = (
         type=Output("table"),
         help="Also write each edit's id, old words, new words, source and gain to this file.",
     ),
-    click.option(
-        "--confidences",
-        type=Output("table"),
-        help="Also write the id, the utterance's confidence and each word's to this file.",
-    ),
 )
 
 

@@ -13,6 +13,9 @@ from rescore.cli.command import Output, OutputFolder, command, rare
 _tables = rare(
     "--cost", "tables", multiple=True, metavar="TABLE", help="Your own table beside words_text."
 )
+_phrases = click.option(
+    "--phrases", type=click.Path(), help="Names and terms to listen for, one a line."
+)
 _language = click.option(
     "--language", default="en", metavar="CODE", help="For numbers, sounds and word frequencies."
 )
@@ -23,6 +26,7 @@ _language = click.option(
 @click.argument("dev", type=click.Path())
 @click.argument("system", type=Output("system"))
 @click.option("--predefined", type=click.Path(), help="Entity lists, as 'class<TAB>phrase' rows.")
+@_phrases
 @click.option("--edits/--no-edits", default=True, help="Whether to learn to change words, too.")
 @click.option("--neural", is_flag=True, help="Also try LSTMs and a pretrained LM. Needs torch.")
 @rare(
@@ -125,8 +129,14 @@ def system(system: str, **params: Any) -> None:
     type=OutputFolder(),
     help="Instead, write the re-ranked lists and their costs to this folder.",
 )
+@_phrases
 @options.transcripts
 @click.option("--edits/--no-edits", default=True, help="Whether words may be changed, too.")
+@click.option(
+    "--confidences",
+    type=Output("table"),
+    help="Also write the id, the utterance's confidence and each word's to this file.",
+)
 @rare("--domains", type=Output("table"), help="Also write 'id domain posterior' to this file.")
 @rare("--hard-routing", is_flag=True, help="Use only the likeliest domain's model.")
 @options.lists("data")
@@ -146,12 +156,40 @@ def nbest(
     others = "folder", "changes", "domains", "confidences"
     if lists and (params["to"] != "text" or any(params[name] for name in others)):
         raise click.UsageError("--lists does not go with other outputs.")
+    if lists and params["phrases"]:
+        raise click.UsageError("--lists only re-ranks, so it does not go with --phrases.")
     loaded = rescore.System.load(system)
     loaded = loaded.with_hard_routing() if hard_routing else loaded
     if lists:
         rescore.rerank_nbest(loaded, data, lists)
     else:
         rescore.write_transcripts(loaded, data, **params)
+
+
+@command()
+@click.argument("data", type=click.Path())
+@_phrases
+@click.option(
+    "--strength",
+    type=click.FloatRange(0, min_open=True),
+    default=1,
+    metavar="X",
+    help="Multiplies the odds of every phrase: 5 finds more, and 0.2 has fewer false alarms.",
+)
+@_language
+@options.transcripts
+@options.lists("data")
+@options.jobs
+def correct(data: rescore.ListSource, language: str, strength: float, **params: Any) -> None:
+    """Put in listed names, and let recognisers vote, with no training.
+
+    DATA is N-best lists, "id words" transcripts, or several recognisers joined by rescore convert.
+
+    \b
+    Example:
+      rescore correct hyp.txt --phrases names.txt --changes changes.tsv > better.txt
+    """
+    rescore.write_transcripts(rescore.built_in_system(language, strength), data, **params)
 
 
 @command()
@@ -186,4 +224,4 @@ def mix(out: str, **params: Any) -> None:
     options.echo_facts(mixture.describe(), err=out == "-")
 
 
-COMMANDS: list[click.Command] = [fit, mix, tune, system, nbest, demo]
+COMMANDS: list[click.Command] = [fit, mix, tune, system, nbest, correct, demo]

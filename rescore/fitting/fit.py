@@ -9,7 +9,6 @@ from typing import cast
 import numpy as np
 
 from classing.lists import Phrases
-from lm.errors import InputError
 from lm.files import StrPath
 from rescore.costs.columns import Column, ModelCost
 from rescore.costs.dev import Comparison
@@ -91,9 +90,7 @@ def fit(
     pretrained LM with `neural`. Without `edits`, the system only chooses among the hypotheses.
     `phrases` are names that it should listen for.
     """
-    listed = as_phrase_list(phrases)
-    if listed and not edits:
-        raise InputError("Phrases are written by edits. Leave out --no-edits or --phrases.")
+    listed = as_phrase_list(phrases, edits)
     given = Inputs.read(train, dev, predefined, models, texts, tables, ids, language)
     parts, whole = Parts(given, pos, Neural() if neural is True else neural or None), given.dev.dev
     folds = assign_folds(len(whole.lists), FOLDS, given.dev.speakers)

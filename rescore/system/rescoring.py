@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from lm.corpus import Corpus
 from lm.files import StrPath, open_output
@@ -12,8 +12,11 @@ from rescore.formats.kaldi_nbest import write_tables
 from rescore.formats.outputs import LIST_TABLES, check_outputs, output_folder
 from rescore.formats.source import Data
 from rescore.system.result import Result
-from rescore.system.system import TOTAL_COST, System, as_system
+from rescore.system.system import TOTAL_COST, System, as_phrase_list, as_system
 from rescore.system.views import change_lines
+
+if TYPE_CHECKING:
+    from rescore.edits.phrase_list import AnyPhrases, PhraseList
 
 R = TypeVar("R")
 T = TypeVar("T")
@@ -26,6 +29,7 @@ class Rescorer:
 
     system: System
     edits: bool = True
+    phrases: "PhraseList | None" = None
     needs_confidences: bool = False
     domains: StrPath | None = None
     confidences: StrPath | None = None
@@ -33,7 +37,8 @@ class Rescorer:
 
     def run(self, lists: NBest) -> tuple[Result, Tables]:
         asked = self.needs_confidences or bool(self.confidences)
-        result, routes = self.system.run(lists, edits=self.edits, confidences=asked), b""
+        result = self.system.run(lists, edits=self.edits, phrases=self.phrases, confidences=asked)
+        routes = b""
         if self.domains:
             from rescore.route.routing import route_lines
 
@@ -64,6 +69,7 @@ def rescore_nbest(
     data: Data,
     *,
     edits: bool = True,
+    phrases: "AnyPhrases | None" = None,
     domains: StrPath | None = None,
     confidences: StrPath | None = None,
     changes: StrPath | None = None,
@@ -74,8 +80,9 @@ def rescore_nbest(
     whole transcript is right, and that of each of its words, go to the file `confidences`. A row
     for each edit goes to the file `changes`.
     """
-    check_outputs([domains, confidences, changes], [system, data], "table")
-    rescorer = Rescorer(as_system(system), edits, False, domains, confidences, changes)
+    check_outputs([domains, confidences, changes], [system, data, phrases], "table")
+    listed = as_phrase_list(phrases, edits)
+    rescorer = Rescorer(as_system(system), edits, listed, False, domains, confidences, changes)
     return Corpus.concatenate(rescorer.over(data, lambda result: result.transcripts))
 
 

@@ -112,7 +112,7 @@ class System(WeightedSum, kind="system"):
         """
         if confidences and not self.calibration:
             raise InputError("This system has no confidences: make it with rescore fit or tune.")
-        lists, listed = self._normalise(lists), as_phrase_list(phrases)
+        lists, listed = self._normalise(lists), as_phrase_list(phrases, edits)
         is_kaldi = all(name in lists.costs for name in RECOGNISER_COSTS)
         scorer = self if is_kaldi or not self.cautious else self.cautious
         seen = self._with_stand_ins(lists, listed) if listed else lists
@@ -278,9 +278,11 @@ def as_system(system: System | StrPath) -> System:
     return system if isinstance(system, System) else System.load(system)
 
 
-def as_phrase_list(phrases: "AnyPhrases | None") -> "PhraseList | None":
+def as_phrase_list(phrases: "AnyPhrases | None", edits: bool) -> "PhraseList | None":
     if phrases is None:
         return None
+    if not edits:
+        raise InputError("Phrases are written by edits. Leave out --no-edits or --phrases.")
     from rescore.edits.phrase_list import PhraseList  # Most runs need none of its libraries.
 
     return PhraseList.of(phrases)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from lm.errors import InputError
 from lm.files import StrPath, open_output
@@ -13,8 +14,11 @@ from rescore.formats.source import Data, ListSource
 from rescore.formats.subtitles import subrip, webvtt
 from rescore.system.live import answer_lines
 from rescore.system.rescoring import Rescorer
-from rescore.system.system import System, as_system
+from rescore.system.system import System, as_phrase_list, as_system
 from rescore.system.views import outcomes_of, result_lines
+
+if TYPE_CHECKING:
+    from rescore.edits.phrase_list import AnyPhrases
 
 _WRITERS: dict[str, Callable[[Sequence[Outcome]], Iterable[bytes]]] = {
     "text": lambda xs: (" ".join([x.record.id, *x.words]).encode() + b"\n" for x in xs),
@@ -33,6 +37,7 @@ def write_transcripts(
     *,
     folder: StrPath | None = None,
     edits: bool = True,
+    phrases: "AnyPhrases | None" = None,
     **tables: StrPath | None,
 ) -> None:
     """Write the transcripts to the file `out`, or into `folder` with a file for each recording.
@@ -42,13 +47,13 @@ def write_transcripts(
     """
     if to not in _WRITERS:
         raise InputError(f"{to!r} is not a form of transcripts. Use one of {', '.join(_WRITERS)}.")
-    check_outputs([None if folder else out, *tables.values()], [system, data], "table")
+    check_outputs([None if folder else out, *tables.values()], [system, data, phrases], "table")
     ready = as_system(system)
     sure = to in ("jsonl", "ctm") and bool(ready.calibration)
-    rescorer = Rescorer(ready, edits, sure, **tables)
+    rescorer = Rescorer(ready, edits, as_phrase_list(phrases, edits), sure, **tables)
     source = replace(ready.source(data), whole_context=to != "text" or bool(folder))
     if folder:
-        with output_folder(folder, "transcripts", [system, data]) as scratch:
+        with output_folder(folder, "transcripts", [system, data, phrases]) as scratch:
             for name, outcomes in _by_recording(_outcomes(rescorer, source)).items():
                 _write(scratch / _file_name(name, to), _WRITERS[to](outcomes))
     elif to in ("text", "jsonl") and str(out) == "-" and source.is_live:
