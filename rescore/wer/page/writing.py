@@ -61,7 +61,7 @@ def write_system_page(
     dev.check(system.normaliser)
     given = as_phrase_list(phrases)
     ran = result or system.run(dev.lists, edits=edits, phrases=given)
-    sought = filter(None, (given, system.editor and system.editor.phrases))
+    sought = filter(None, (given, system.editor.phrases if system.editor else None))
     members = [member for x in sought for member in zip(x.classes, x.phrases, strict=True)]
     report = _system_report(system, dev, ran, data, Lists.of(members) if members else None)
     write_text(path, _render(report, data, (ran, dev), cross_validated=result is not None))
