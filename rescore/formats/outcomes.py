@@ -9,7 +9,7 @@ from lm.errors import InputError
 from lm.files import split_words
 from rescore.formats.json_lines import entry_of, json_line
 from rescore.formats.records import Hypothesis, Record, recording_of
-from rescore.formats.timing import Span, Word, carry_times, replacing_times, share
+from rescore.formats.timing import OVERLAP, Span, Word, carry_times, replacing_times, share
 
 
 class Change(NamedTuple):
@@ -88,11 +88,15 @@ def outcome_line(outcome: Outcome) -> bytes:
 
 def ctm_lines(outcomes: Iterable[Outcome]) -> Iterator[str]:
     """Sorted by recording, channel and start, as sclite needs them."""
-    rows = [
-        (recording_of(outcome.record), outcome.record.context.channel or "A", word)
-        for outcome in outcomes
-        for word in outcome.timed_words()
-    ]
+    channels: dict[tuple[str, str], list[Word]] = {}
+    for outcome in sorted(outcomes, key=lambda outcome: outcome.record.context.start or 0):
+        key = recording_of(outcome.record), outcome.record.context.channel or "A"
+        words = channels.setdefault(key, [])
+        for word in outcome.timed_words():
+            if words and 0 < (last := words[-1].start) - word.start < OVERLAP:  # Keep their order.
+                word = word._replace(start=last, end=max(word.end, last))
+            words.append(word)
+    rows = ((*key, word) for key, words in channels.items() for word in words)
     for recording, channel, word in sorted(rows, key=lambda row: (*row[:2], row[2].start)):
         start, end = round(word.start, 3), round(word.end, 3)
         sure = "" if word.confidence is None else f" {word.confidence:.4f}"

@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, zip_longest
 
-from rescore.formats.timing import Word, break_after
+from rescore.formats.timing import OVERLAP, Word, break_after
 
 _LINE = 42  # Characters. This and the next are broadcasters' usual limits.
 _SECONDS = 7
 _PAUSE = 2  # Seconds of silence through which no cue stays.
-_OVERLAP = 0.5  # Seconds. Less is two recognisers' timing, not two people talking.
 # SubRip has no escapes, so an invisible character keeps these from being read as markup.
 _SUBRIP_MARKUP = re.compile(r"<(?=[A-Za-z/])|\{(?=\\|\w:)|--(?=>)")
 
@@ -33,7 +32,7 @@ def _cues(utterances: Iterable[Sequence[Word]]) -> Iterator[tuple[int, int, str]
     ordered = sorted(parts, key=lambda part: part[0].start)
     for part, following in zip_longest(ordered, ordered[1:]):
         start, end = part[0].start, max(word.end for word in part)
-        if following and end - _OVERLAP < following[0].start < end:
+        if following and end - OVERLAP < following[0].start < end:
             end = following[0].start
         first = round(1000 * start)
         yield first, max(round(1000 * end), first + 1), "\n".join(_lines(part))

@@ -15,6 +15,7 @@ Span: TypeAlias = tuple[float, float]  # A start and an end, in seconds.
 
 LONGEST = 100  # Words. A longer run of speech is cut into utterances...
 _FEWEST, _MOST = 8, 40  # ...of so many words.
+OVERLAP = 0.5  # Seconds. Less is two recognisers' timing, not two people talking.
 _WINDOW, _WIDEST = 2000, 32_000  # Words that are aligned at once.
 _SURE = 5  # Words in a row that do not match by chance.
 

@@ -96,6 +96,13 @@ def test_segments_come_out_in_order_with_a_file_for_each_recording(tmp_path, pla
     }
 
 
+def test_a_small_overlap_does_not_change_the_order_of_words(tmp_path, plain):
+    hyps = {"text": "go home", "times": [[1, 2], [2, 3]]}, {"text": "now", "times": [[1.9, 4]]}
+    write(tmp_path, l=lines({"id": i, "recording": "r", "hyps": [x]} for i, x in enumerate(hyps)))
+    ctm = run("nbest", plain, tmp_path / "l", "--to", "ctm")
+    assert ctm.endswith("r A 2.000 1.000 home\nr A 2.000 2.000 now\n")
+
+
 def test_times_come_from_kaldis_segments_or_are_asked_for(tmp_path, plain):
     write(tmp_path / "nbest", words_text="u-1 go go\n")
     assert "'u' has no times" in refusal("nbest", plain, tmp_path, "--to", "ctm")
