@@ -59,8 +59,8 @@ def write_system_page(
         dev, data = Dev.read(source), data or source.folder
     dev = dev.normalised(system.normaliser)
     dev.check(system.normaliser)
-    given = as_phrase_list(phrases)
-    ran = result or system.run(dev.lists, edits=edits, phrases=given)
+    given = as_phrase_list(phrases, edits=True)  # Without edits, they are only scored.
+    ran = result or system.run(dev.lists, edits=edits, phrases=given if edits else None)
     sought = filter(None, (given, system.editor.phrases if system.editor else None))
     members = [member for x in sought for member in zip(x.classes, x.phrases, strict=True)]
     report = _system_report(system, dev, ran, data, Lists.of(members) if members else None)
