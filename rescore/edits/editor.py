@@ -13,11 +13,12 @@ from rescore.edits import phrases as listed
 from rescore.edits import voting
 from rescore.edits.draft import Draft
 from rescore.edits.features import describe, matrix
+from rescore.edits.forms import Forms
 from rescore.edits.guards import is_safe
 from rescore.edits.knowledge import Knowledge
 from rescore.edits.phrase_list import PhraseIndex, PhraseList
 from rescore.edits.proposals import Offer
-from rescore.edits.rendering import Change, Edit, Forms, render
+from rescore.edits.rendering import Change, Edit, render
 from rescore.edits.revision import Revision
 from rescore.edits.trees import Trees
 from rescore.edits.words import Words
@@ -140,7 +141,7 @@ class Editor(Stored, kind="edits"):
 
     def _compatible(self, draft: Draft, revision: Revision, offers: list[Offer]) -> list[Change]:
         """The best safe changes that do not touch each other, or undo an earlier round's."""
-        names, voters, busy, changes = draft.words.names, draft.voters, set[int](), []
+        names, voters, busy, changes = draft.words.names, draft.voters, set[int](), list[Change]()
         for u, change, backing in sorted(
             offers, key=lambda x: (-x.change.gain, x.change.start - x.change.stop)
         ):
@@ -155,7 +156,8 @@ class Editor(Stored, kind="edits"):
                 for v in range(*voters.rows.offsets[u : u + 2])
                 if backing
             )
-            if is_safe(revision.tokens, start, stop, change.new, backers, self.normaliser.language):
+            language = self.normaliser.language
+            if is_safe(revision.tokens, start, stop, change.new, backers, language, changes):
                 busy.update(places)
                 changes.append(change)
         return changes

@@ -1,26 +1,20 @@
 """Putting changed tokens into the recogniser's written text, and leaving the rest as it is."""
 
-import re
-from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
-from itertools import accumulate, groupby
-from typing import Self
-
-import numpy as np
+from itertools import chain, groupby, pairwise
 
 from lm.corpus import Corpus
 from lm.files import split_words
-from lm.store import Stored, require
-from lm.vocab import Vocabulary
-from rescore.text.normaliser import Piece, TextNormaliser, is_spaceless
+from rescore.edits.forms import Forms
+from rescore.edits.sentence import Sentence, Splice, capitalised, uncapitalised
+from rescore.text.normaliser import TextNormaliser
 from rescore.text.words import with_sentences
 
-_ACRONYM = 5  # Letters. A longer text in capitals is from a recogniser that writes no others.
-
-_ENDS_SENTENCE = re.compile("[.?!\u3002\uff1f\uff01]")
-_SAMPLE = 50_000  # Sentences of a text that show how it writes its words.
+_ACRONYM = 5  # Letters. More, all in capitals, are from a recogniser that writes no others.
+_AROUND = 8  # Words either side of an edit that it might make a tag of.
 
 
 @dataclass(frozen=True)
@@ -51,81 +45,6 @@ class Edit:
     reason: str
 
 
-@dataclass(frozen=True)
-class Forms(Stored, kind="edits/forms"):
-    """How tokens are written inside a sentence, where that is not as they are."""
-
-    usual: Mapping[str, str] = field(default_factory=dict)
-    known: Vocabulary | None = None  # If the texts had capitals: the tokens that they showed.
-
-    @classmethod
-    def of(cls, normaliser: TextNormaliser, texts: Sequence[Corpus], lists: Corpus | None) -> Self:
-        """The commonest form in the first of the class `lists` and `texts` that has each token."""
-        usual: dict[str, str] = {}
-        cased = False
-        for text in filter(None, [*texts[:1], lists, *texts[1:]]):
-            spoken = " ".join(word for word in text.words if word[0] not in "<[!")
-            if spoken in (spoken.lower(), spoken.upper()):
-                continue
-            cased |= text is not lists
-            sample = text.take(np.arange(0, len(text), len(text) // _SAMPLE + 1)).sentences
-            ends = np.array([bool(_ENDS_SENTENCE.search(word[-2:])) for word in text.words])
-            is_first = np.diff(sample.rows, prepend=-1).astype(bool) | np.roll(
-                ends[sample.values], 1
-            )
-            # A first word shows a capital only if it is never seen elsewhere.
-            counts = np.bincount(sample.values, np.where(is_first & (text is not lists), 1e-6, 1))
-            tallies: dict[tuple[str, str], float] = {}
-            for word, count in zip(text.words, counts.tolist(), strict=False):
-                pieces = normaliser.pieces(word) if count else []
-                for token, start, stop in pieces:
-                    if normaliser.tokens(form := word[start:stop]) == [token]:
-                        tallies[token, form] = tallies.get((token, form), 0) + count
-            for token, form in sorted(tallies, key=lambda pair: -tallies[pair]):
-                usual.setdefault(token, form)
-        return cls(
-            {token: form for token, form in usual.items() if form != token},
-            Vocabulary.of(usual) if cased else None,
-        )
-
-    def validate(self) -> None:
-        require(all(isinstance(form, str) for form in self.usual.values()))
-
-
-class Sentence:
-    """Written words, with the characters of each token."""
-
-    def __init__(self, words: list[str], normaliser: TextNormaliser) -> None:
-        self.words, self.text = words, " ".join(words)
-        self.starts = [0, *accumulate(len(word) + 1 for word in words)]
-        self.pieces = [
-            Piece(token, at + start, at + stop)
-            for at, pieces in zip(self.starts, normaliser.sentence_pieces(words), strict=False)
-            for token, start, stop in pieces
-        ]
-        self.tokens = [piece.token for piece in self.pieces]
-
-    def gap(self, token: int) -> tuple[int, int]:
-        """The characters between a token and the one before."""
-        start = self.pieces[token - 1].stop if token else 0
-        return start, self.pieces[token].start if token < len(self.pieces) else len(self.text)
-
-    def between(self, token: int) -> str:
-        return self.text[slice(*self.gap(token))]
-
-    def splits_number(self, token: int) -> bool:
-        """Whether it was spelled out of the same digits as the token before."""
-        start, stop = self.gap(token)
-        return stop < start
-
-    def wants_capital(self, token: int) -> bool:
-        """Whether it starts a sentence, in text that has capitals there."""
-        if token >= len(self.pieces) or (token and not _ENDS_SENTENCE.search(self.between(token))):
-            return False
-        first = self.text[self.pieces[token].start]
-        return first.isupper() or (first.isdigit() and self.text != self.text.lower())
-
-
 def render(
     written: list[str],
     changes: Sequence[Change],
@@ -135,153 +54,33 @@ def render(
 ) -> list[tuple[int, int, str, Change]]:
     """Spans of the `written` words, each with its new text and the change behind it.
 
-    `voters` are other hypotheses, which show how to write words that `forms` lacks.
+    `voters` are other hypotheses, which show how to write words that `forms` lacks. A change is
+    left out if it would take a tag or a bracket with it, or would not read back as its tokens.
     """
     sentence = Sentence(written, normaliser)
     others = cache(
         lambda: [Sentence(voters[i], normaliser) for i in range(len(voters))] if voters else []
     )
-    text, starts = sentence.text, sentence.starts
-    groups: list[tuple[int, int, list[tuple[int, int, str]], Change]] = []
-    for change in _whole_numbers(sentence, changes):
-        start, stop, new = _splice(sentence, change, _write(change, sentence, forms, others), forms)
-        first, last = bisect_right(starts, start) - 1, bisect_right(starts, stop)
-        first, last = min(first, len(starts) - 1), min(last, len(starts) - 1)
-        if groups and first < groups[-1][1]:  # They share a word.
-            first, _, splices, earlier = groups.pop()
-            groups.append((first, last, [*splices, (start, stop, new)], joined([earlier, change])))
-        else:
-            groups.append((first, last, [(start, stop, new)], change))
+    shown = [[word] for word in written]  # What stands in each word's place so far,
+    meant = [sentence.tokens[i:j] for i, j in pairwise(sentence.offsets)]  # and its tokens.
     edits = []
-    for first, last, splices, change in groups:
-        at, parts = starts[first], []
-        for start, stop, new in splices:
-            parts += [text[at:start], new]
-            at = stop
-        words = split_words("".join([*parts, text[at : starts[last]]]))
-        while words and first < last and words[0] == sentence.words[first]:
+    for first, last, parts, splices in _by_words(sentence, changes, forms, others):
+        words = split_words(_spliced(sentence, first, last, splices))
+        tokens = applied(sentence.tokens, sentence.offsets[first], sentence.offsets[last], parts)
+        low, high = _surroundings(sentence, first, last)
+        text = [*chain(*shown[low:first]), *words, *chain(*shown[last:high])]
+        read = [piece.token for piece in chain(*normaliser.sentence_pieces(text))]
+        if read != [*chain(*meant[low:first]), *tokens, *chain(*meant[last:high])]:
+            continue
+        for at in range(first, last):
+            shown[at], meant[at] = (words, tokens) if at == first else ([], [])
+        while words and first < last and words[0] == written[first]:
             first, words = first + 1, words[1:]
-        while words and first < last and words[-1] == sentence.words[last - 1]:
+        while words and first < last and words[-1] == written[last - 1]:
             last, words = last - 1, words[:-1]
         if words or first < last:
-            edits.append((first, last, " ".join(words), change))
+            edits.append((first, last, " ".join(words), joined(parts)))
     return edits
-
-
-def joined(changes: Sequence[Change]) -> Change:
-    """The account of several changes that are shown as one: the greatest's, with all the gain."""
-    phrases = tuple(phrase for change in changes for phrase in change.phrases)
-    greatest = max(changes, key=lambda change: (bool(change.phrases and change.gain), change.gain))
-    return replace(greatest, gain=sum(change.gain for change in changes), phrases=phrases)
-
-
-def _whole_numbers(sentence: Sentence, changes: Sequence[Change]) -> list[Change]:
-    """The changes, widened so that none takes a part of a number that is written in digits."""
-    tokens, groups = sentence.tokens, list[tuple[int, int, list[Change]]]()
-    for change in changes:
-        start, stop = change.start, change.stop
-        while sentence.splits_number(start):
-            start -= 1
-        while sentence.splits_number(stop):
-            stop += 1
-        first, _, earlier = groups.pop() if groups and start <= groups[-1][1] else (start, 0, [])
-        groups.append((first, stop, [*earlier, change]))
-    wide = []
-    for start, stop, parts in groups:
-        new = tokens[start:stop]
-        for part in reversed(parts):
-            new[part.start - start : part.stop - start] = part.new
-        wide.append(replace(joined(parts), start=start, stop=stop, new=tuple(new)))
-    return wide
-
-
-def _write(
-    change: Change, sentence: Sentence, forms: Forms, others: Callable[[], list[Sentence]]
-) -> str:
-    """The new tokens: as a list has them, or else TRAIN, or else another hypothesis."""
-    words, new = [forms.usual.get(token, token) for token in change.new], list(change.new)
-    for tokens, written in change.phrases:
-        for at in _places(new, tokens):
-            words[at : at + len(tokens)] = [written, *[""] * (len(tokens) - 1)]
-    text = ""
-    for word in filter(None, words):
-        text += " " * _needs_space(text, word) + word
-    if sentence.text.isupper() and len(sentence.text) > _ACRONYM:
-        return text.upper()
-    if change.phrases or words != new or not new:
-        return text
-    for other in others():
-        for at in _places(other.tokens, change.new):
-            if not other.splits_number(at) and not other.splits_number(at + len(new)):
-                heard = other.text[other.gap(at)[1] : other.gap(at + len(new))[0]]
-                if forms.known and all(token in forms.known for token in new):
-                    return heard.lower()
-                return _uncapitalised(heard) if other.wants_capital(at) else heard
-    old = sentence.text[sentence.gap(change.start)[1] : sentence.gap(change.stop)[0]]
-    if not forms.known and _uncapitalised(old) != old and not sentence.wants_capital(change.start):
-        return " ".join(map(_capitalised, text.split(" ")))  # All that is known of its case.
-    return text
-
-
-def _places(tokens: list[str], part: Sequence[str]) -> Iterator[int]:
-    starts = (at for at, token in enumerate(tokens) if token == part[0])
-    return (at for at in starts if tokens[at : at + len(part)] == list(part))
-
-
-def _splice(sentence: Sentence, change: Change, new: str, forms: Forms) -> tuple[int, int, str]:
-    """The characters to replace, and their replacement, with its spaces and capital."""
-    text, pieces, i, j = sentence.text, sentence.pieces, change.start, change.stop
-    (before, start), (stop, after) = sentence.gap(i), sentence.gap(j)
-    capital = sentence.wants_capital(i)
-    if not new:
-        return _deletion(sentence, i, j, capital)
-    if i == j and i == len(pieces):  # Before any final punctuation.
-        start = stop = before if pieces else len(text)
-    elif i == j:
-        stop = start
-        if capital and pieces[i].token not in forms.usual:  # The capital moves to the new word.
-            lowered = _uncapitalised(text[start : pieces[i].stop])
-            return start, start + 1, f"{_capitalised(new)} {lowered[0]}"
-    new = _capitalised(new) if capital else new
-    if new[0] == "%" and text[before:start] == " ":
-        start = before
-    if new[-1] in "$\u20ac\u00a3" and text[stop:after] == " ":
-        stop = after
-    touches_left = (i and start == before) or (not pieces and text)
-    touches_right = j < len(pieces) and stop == after
-    left = " " * bool(touches_left and _needs_space(text[:start][-1:], new))
-    return start, stop, left + new + " " * (touches_right and _needs_space(new, text[stop]))
-
-
-def _deletion(sentence: Sentence, i: int, j: int, capital: bool) -> tuple[int, int, str]:
-    """One of the two gaps goes with the words: the plainer, and never a sentence's end or a tag."""
-    text, is_last = sentence.text, j == len(sentence.pieces)
-    (before, start), (stop, after) = sentence.gap(i), sentence.gap(j)
-    left, right = text[before:start], text[stop:after]
-    if any(map(str.isalpha, left + right)):
-        return start, stop, ""
-    starts_sentence = not i or _ENDS_SENTENCE.search(left)
-    if not starts_sentence and (is_last or _ENDS_SENTENCE.search(right) or not left.strip()):
-        return before, stop, "" if right or is_last else left
-    if capital and not is_last:
-        return start, after + 1, text[after].upper()
-    return start, after, ""
-
-
-def _needs_space(left: str, right: str) -> bool:
-    if not left or left[-1] in "$\u20ac\u00a3" or right[0] == "%":
-        return False
-    return not (is_spaceless(left[-1]) or is_spaceless(right))
-
-
-def _capitalised(text: str) -> str:
-    """Unless it has a capital of its own, as "iPhone" does."""
-    return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
-
-
-def _uncapitalised(text: str) -> str:
-    """Unless it is an acronym, or "I"."""
-    return text[0].lower() + text[1:] if text[1:2].islower() or text[:2] in ("A", "A ") else text
 
 
 def edited(written: Corpus, edits: Sequence[Edit]) -> Corpus:
@@ -293,3 +92,131 @@ def edited(written: Corpus, edits: Sequence[Edit]) -> Corpus:
             words[edit.start : edit.stop] = [edit.new]
         texts[u] = " ".join(words)
     return with_sentences(written, texts)
+
+
+def joined(changes: Sequence[Change]) -> Change:
+    """The account of several changes that are shown as one: the greatest's, with all the gain."""
+    phrases = tuple(phrase for change in changes for phrase in change.phrases)
+    greatest = max(changes, key=lambda change: (bool(change.phrases and change.gain), change.gain))
+    return replace(greatest, gain=sum(change.gain for change in changes), phrases=phrases)
+
+
+def _by_words(
+    sentence: Sentence,
+    changes: Sequence[Change],
+    forms: Forms,
+    others: Callable[[], list[Sentence]],
+) -> list[tuple[int, int, list[Change], list[Splice]]]:
+    """Spans of written words, each with the changes in it, and what they do to its characters."""
+    groups: list[tuple[int, int, list[Change], list[Splice]]] = []
+    for whole in _whole_numbers(sentence, changes):
+        for change in _between_marks(sentence, whole):
+            splice = _splice(sentence, change, forms, others)
+            first, last = sentence.words_of(splice)
+            if not groups or first >= groups[-1][1]:
+                groups.append((first, last, [change], [splice]))
+            else:
+                first, _, parts, splices = groups.pop()
+                groups.append((first, last, parts, splices))
+                parts.append(change)
+                splices.append(splice)
+    return groups
+
+
+def _whole_numbers(sentence: Sentence, changes: Sequence[Change]) -> Iterator[Change]:
+    """The changes, widened so that none takes a part of a number that is written in digits."""
+    groups: list[tuple[int, int, list[Change]]] = []
+    for change in changes:
+        start, stop = change.start, change.stop
+        while sentence.splits_number(start):
+            start -= 1
+        while sentence.splits_number(stop):
+            stop += 1
+        first, _, earlier = groups.pop() if groups and start <= groups[-1][1] else (start, 0, [])
+        groups.append((first, stop, [*earlier, change]))
+    for start, stop, parts in groups:
+        new = tuple(applied(sentence.tokens, start, stop, parts))
+        yield replace(joined(parts), start=start, stop=stop, new=new)
+
+
+def _between_marks(sentence: Sentence, change: Change) -> list[Change]:
+    """A change of word for word, cut at the marks inside it so that they stay."""
+    start, stop, new = change.start, change.stop, change.new
+    inside = range(start + 1, stop)
+    if change.phrases or len(new) != stop - start:
+        return [] if any(map(sentence.is_barrier, inside)) else [change]
+    cuts = [start, *(i for i in inside if sentence.has_mark(i)), stop]
+    gain = change.gain / (len(cuts) - 1)
+    return [
+        replace(change, start=i, stop=j, new=new[i - start : j - start], gain=gain)
+        for i, j in pairwise(cuts)
+    ]
+
+
+def _splice(
+    sentence: Sentence, change: Change, forms: Forms, others: Callable[[], list[Sentence]]
+) -> Splice:
+    i, j = change.start, change.stop
+    if not change.new:
+        return sentence.deletion(i, j)
+    new = _write(sentence, change, forms, others)
+    if all_capitals := sentence.capitals > (0 if forms.all_capitals else _ACRONYM):
+        new = new.upper()
+    elif not sentence.tokens and any(other.wants_capital(0) for other in others()):
+        new = capitalised(new)
+    if i < j:
+        return sentence.replacement(i, j, new)
+    token = "".join(sentence.tokens[i : i + 1])
+    is_name = forms.usual.get(token, token)[:1].isupper() or (
+        forms.known and not forms.knows(token)
+    )
+    return sentence.insertion(i, new, keep_capital=all_capitals or bool(is_name))
+
+
+def _write(
+    sentence: Sentence, change: Change, forms: Forms, others: Callable[[], list[Sentence]]
+) -> str:
+    """The new tokens: as a list has them, or else TRAIN, or else another hypothesis."""
+    new = change.new
+    words = [forms.usual.get(token, token) for token in new]
+    for tokens, written in change.phrases:
+        for at in range(len(new)):
+            if new[at : at + len(tokens)] == tokens:
+                words[at : at + len(tokens)] = [written, *[""] * (len(tokens) - 1)]
+    words = list(filter(None, words))
+    text = words[0] + "".join(sentence.spacing(a, b) + b for a, b in pairwise(words))
+    if change.phrases or tuple(words) != new:
+        return text
+    for other in others():
+        for at in other.places(new, change.start):
+            heard = other.written(at, at + len(new))
+            if all(map(forms.knows, new)):
+                return heard.lower()
+            return uncapitalised(heard) if other.wants_capital(at) else heard
+    old = sentence.written(change.start, change.stop)
+    if old.istitle() and uncapitalised(old) != old and not sentence.wants_capital(change.start):
+        return text if forms.known else " ".join(map(capitalised, words))  # A name, it seems.
+    return text
+
+
+def applied(tokens: list[str], start: int, stop: int, changes: Sequence[Change]) -> list[str]:
+    """Tokens `start` to `stop`, after the changes."""
+    new = tokens[start:stop]
+    for change in reversed(changes):
+        new[change.start - start : change.stop - start] = change.new
+    return new
+
+
+def _spliced(sentence: Sentence, first: int, last: int, splices: Sequence[Splice]) -> str:
+    at, parts = sentence.starts[first], []
+    for start, stop, new in splices:
+        parts += [sentence.text[at:start], new]
+        at = stop
+    return "".join([*parts, sentence.text[at : sentence.starts[last]]])
+
+
+def _surroundings(sentence: Sentence, first: int, last: int) -> tuple[int, int]:
+    """A wider span of words, which does not end inside a tag."""
+    low, high = max(first - _AROUND, 0), min(last + _AROUND, len(sentence.words))
+    offsets = sentence.offsets
+    return bisect_left(offsets, offsets[low]), bisect_right(offsets, offsets[high]) - 1

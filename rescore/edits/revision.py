@@ -18,7 +18,8 @@ class Revision:
         """Whether no edit has been made inside a span, or at the very place of an insertion."""
         if start == stop:
             left, right = self._source(start - 1), self._source(start)
-            return _NEW in (left * bool(start), right) or right == left + 1
+            is_new = start > 0 and left == _NEW, right == _NEW
+            return not all(is_new) if any(is_new) else right == left + 1
         sources = self._sources[start:stop]
         return _NEW not in sources and sources[-1] - sources[0] == stop - start - 1
 

@@ -21,8 +21,9 @@ from rescore.edits.draft import Draft
 from rescore.edits.editor import Editor
 from rescore.edits.examples import errors_saved
 from rescore.edits.features import describe, direction, matrix
+from rescore.edits.forms import Forms
 from rescore.edits.knowledge import Knowledge, Rewrites, Targets
-from rescore.edits.rendering import Edit, Forms
+from rescore.edits.rendering import Edit
 from rescore.edits.trees import Trees
 from rescore.edits.words import Words
 from rescore.fitting.folds import assign_folds

@@ -23,7 +23,9 @@ _CLOSERS = {"[": "]", "<": ">", "(": ")", "*": "*"}
 _TAG = re.compile(r"\[[^\]\d]*\]|<[^>\d]+>|(?<!\w)\([^)\d]+\)|\*[^*\d]+\*")
 _TAG_WORDS = 5  # At most, as in "[ sound of a door ]" less its brackets.
 _TRAILING = '.,;:!?"\u201d\u2026'
-_STRAIGHT = str.maketrans(dict.fromkeys(_APOSTROPHES, "'") | dict.fromkeys(_INVISIBLE))
+_STRAIGHT = str.maketrans(
+    dict.fromkeys(_APOSTROPHES, "'") | dict.fromkeys(_INVISIBLE) | {"\u2212": "-"}
+)
 
 
 class Piece(NamedTuple):
@@ -147,7 +149,9 @@ class TextNormaliser(Stored, kind="normaliser"):
         if not token.isascii() or "`" in token:
             token = unicodedata.normalize("NFKC", token.translate(_STRAIGHT))
         token = "".join(token.casefold().split()).replace("i\u0307", "i")  # Turkish dotted I.
-        if token[:1].isdigit():
+        if self.language == "ru":  # Most writers leave its dots out.
+            token = token.replace("\u0451", "\u0435")
+        if token.lstrip("-")[:1].isdigit():
             token = numbers.ungrouped(token, self.language)
         return token if self.apostrophes else token.replace("'", "")
 
@@ -174,10 +178,12 @@ def _patterns() -> tuple[Any, Any]:
     import regex  # `re` knows no scripts, and takes combining marks for punctuation.
 
     letters = rf"[[\p{{L}}\p{{M}}\p{{N}}_{_INVISIBLE}]--[{SPACELESS}]]+"
+    sign = rf"(?<=^|[(\[\u0022\u201c\p{{Sc}}{SPACELESS}]) [-\u2212]? ((?<![{SPACELESS}])\.)? (?=\d)"
+    in_number = r"(?<=\d) (?: [.,:](?=\d) | [\u00a0\u202f](?=\d\d\d\b) )"
     token = rf"""
         [[{SPACELESS}]&&[\p{{L}}\p{{N}}]]\p{{M}}*
       | (?P<dotted> (?:[\p{{Lu}}\p{{Ll}}]\.)+ [\p{{Lu}}\p{{Ll}}] (?:\.|\b) )
-      | {letters} (?: (?: [{_APOSTROPHES}] | (?<=\d)[.,:](?=\d) ) {letters} )*
+      | (?:{sign})? {letters} (?: (?: [{_APOSTROPHES}] | {in_number} ) {letters} )*
       | [%\uff05&+@\u00b0\p{{Sc}}]
     """
     return regex.compile(token, regex.V1 | regex.X), regex.compile(f"[{SPACELESS}]")

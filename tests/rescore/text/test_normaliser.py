@@ -40,6 +40,16 @@ def test_form_makes_no_difference(written, plain):
         ("en", "$1 or 6.20%", "one dollar or six point two zero percent"),
         ("en", "007 DC-10 at 10:00", "zero zero seven dc ten at ten"),
         ("de-AT", "1.000 und 2,5", "eintausend und zwei komma f\u00fcnf"),
+        ("en", "-5 .5 3-4 ...5", "minus five point five three four five"),
+        (
+            "fr",
+            "1er 1\u202f200 2,50 %",
+            "premier mille deux cents deux virgule cinq z\u00e9ro pour cent",
+        ),
+        ("es", "250 \u20ac", "doscientos cincuenta euros"),
+        ("ru", "\u0435\u0449\u0451 3", "\u0435\u0449\u0435 \u0442\u0440\u0438"),
+        ("zh", "20.5\u5ea6", "\u4e8c \u5341 \u70b9 \u4e94 \u5ea6"),
+        ("ja", "2.5", "\u4e8c \u70b9 \u4e94"),
         ("xx", "250", "250"),
     ],
 )

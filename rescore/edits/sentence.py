@@ -1,0 +1,198 @@
+"""Written text as tokens with marks between them, and how new words go in among those marks."""
+
+# ruff: noqa: RUF001
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+from rescore.text.normaliser import Piece, TextNormaliser, is_spaceless
+
+_ENDS, _PAUSES, _HYPHENS = ".?!。？！؟।", ",;:…，、；：،", "-‐‑–—/"
+_OPENERS, _CLOSERS = "\"'“„‘«([「『（《¿¡", "\"'”“’»)]」』）》?!"
+_PAIRS = {a + b for a, b in zip(_OPENERS, _CLOSERS, strict=True)}
+_CURRENCIES = "$€£¥₹"
+_NEAREST = 8  # Places of a token that are tried, either side of where it is expected.
+_LOOSE = re.compile(f"^(?:[{_HYPHENS}]$|(?:[ {_ENDS}{_PAUSES}]|[{_HYPHENS}]+ )+)")  # But no sign.
+
+ends_sentence = re.compile(f"[{_ENDS}]").search
+
+
+class Splice(NamedTuple):
+    """Characters of a text, and what replaces them."""
+
+    start: int
+    stop: int
+    new: str
+
+
+class Sentence:
+    """Written words, with the characters of each token. Gap i is what comes before token i."""
+
+    def __init__(self, words: list[str], normaliser: TextNormaliser) -> None:
+        self.words, self.text = words, " ".join(words)
+        self.starts = [0, *accumulate(len(word) + 1 for word in words)]
+        by_word = normaliser.sentence_pieces(words)
+        self.offsets = [0, *accumulate(map(len, by_word))]  # Of each word, among the tokens.
+        self.pieces = [
+            Piece(token, at + start, at + stop)
+            for at, pieces in zip(self.starts, by_word, strict=False)
+            for token, start, stop in pieces
+        ]
+        self.tokens = [piece.token for piece in self.pieces]
+
+    def written(self, i: int, j: int) -> str:
+        return self.text[self._gap(i)[1] : self._gap(j)[0]]
+
+    def gap(self, i: int) -> str:
+        return self.text[slice(*self._gap(i))]
+
+    def words_of(self, splice: Splice) -> tuple[int, int]:
+        first, last = (
+            bisect_right(self.starts, splice.start),
+            bisect_right(self.starts, splice.stop),
+        )
+        return first - 1, min(last, len(self.words))
+
+    def places(self, tokens: Sequence[str], near: int) -> Iterator[int]:
+        """Where those tokens start, with no mark among them and no number cut; nearest first."""
+        starts = self._places.get(tokens[0], [])
+        middle = bisect_left(starts, near)
+        starts = starts[max(middle - _NEAREST, 0) : middle + _NEAREST]
+        for i in sorted(starts, key=lambda i: abs(i - near)):
+            j = i + len(tokens)
+            if self.tokens[i:j] == list(tokens):
+                is_whole = not (self.splits_number(i) or self.splits_number(j))
+                if is_whole and not any(map(self.has_mark, range(i + 1, j))):
+                    yield i
+
+    def splits_number(self, i: int) -> bool:
+        """Whether a token was spelled out of the same digits as the one before."""
+        start, stop = self._gap(i)
+        return stop < start
+
+    def has_mark(self, i: int) -> bool:
+        return bool(self.gap(i).strip(" -"))
+
+    def is_barrier(self, i: int) -> bool:
+        """Whether a gap has a tag, a bracket or a quotation mark, which no edit may remove."""
+        return bool(self.gap(i).strip(f" {_ENDS}{_PAUSES}{_HYPHENS}"))
+
+    def wants_capital(self, i: int) -> bool:
+        """Whether a token starts a sentence, in text that has capitals there."""
+        if i >= len(self.tokens) or not self._starts_sentence(i):
+            return False
+        return self._has_capitals and not self.written(i, i + 1).islower()
+
+    def spacing(self, left: str, right: str) -> str:
+        """What goes between two words."""
+        if (left[-1] in _CURRENCIES and right[0].isdigit()) or right[0] == "%":
+            return ""
+        has_spaces = len(self.words) == len(self.tokens) > 1  # Even between Chinese characters.
+        return " " * (has_spaces or not (is_spaceless(left[-1]) or is_spaceless(right)))
+
+    def replacement(self, i: int, j: int, new: str) -> Splice:
+        new = capitalised(new) if self.wants_capital(i) else new
+        return self._spaced(self._gap(i)[1], self._gap(j)[0], new, i, j)
+
+    def insertion(self, i: int, new: str, keep_capital: bool) -> Splice:
+        before, start = self._gap(i)
+        if i == len(self.tokens):  # Before any final punctuation.
+            end = before if i else start
+            return self._spaced(end, end, new, i, i)
+        if not self.text[start].isalpha():  # A number keeps its signs.
+            start -= len(self.gap(i).rpartition(" ")[2]) * (not i or " " in self.gap(i))
+        splice = self._spaced(
+            start, start, capitalised(new) if self.wants_capital(i) else new, i, i
+        )
+        if keep_capital or not self.wants_capital(i):
+            return splice
+        stop = self.pieces[i].stop  # The capital has moved to the new word.
+        return Splice(splice.start, stop, splice.new + uncapitalised(self.text[splice.stop : stop]))
+
+    def deletion(self, i: int, j: int) -> Splice:
+        """The gaps on either side become one, with no mark left that belonged to those words."""
+        start, stop, is_last = self._gap(i)[0], self._gap(j)[1], j == len(self.tokens)
+        left, right, capital = self.gap(i), self.gap(j), self.wants_capital(i)
+        ended = next((k for k in range(i + 1, j) if self._starts_sentence(k)), 0)
+        if ended and not (self._starts_sentence(i) or right.strip(f" {_PAUSES}") or is_last):
+            right, capital = self.gap(ended), self.wants_capital(ended)
+        gap = _merged(left, right, self._starts_sentence(i), is_last)
+        if is_last or not capital:
+            needs_space = (
+                i and not (is_last or gap) and self.spacing(self.text[start - 1], self.text[stop])
+            )
+            return Splice(start, stop, " " if needs_space else gap)
+        end = self.pieces[j].stop
+        return Splice(start, end, gap + capitalised(self.text[stop:end]))
+
+    def _gap(self, i: int) -> tuple[int, int]:
+        start = self.pieces[i - 1].stop if i else 0
+        return start, self.pieces[i].start if i < len(self.pieces) else len(self.text)
+
+    def _starts_sentence(self, i: int) -> bool:
+        return not i or bool(ends_sentence(self.gap(i)))
+
+    def _spaced(self, start: int, stop: int, new: str, i: int, j: int) -> Splice:
+        """With spaces, or none, between the new words and tokens i - 1 and j."""
+        text, before, after = self.text, self._gap(i)[0], self._gap(j)[1]
+        if new[0] == "%" and text[before:start] == " ":
+            start = before
+        if new[-1] in _CURRENCIES and text[stop:after] == " " and text[after : after + 1].isdigit():
+            stop = after
+        if start and (start == before or not self.tokens):
+            new = self.spacing(text[start - 1], new) + new
+        if j < len(self.tokens) and (stop == after or i == j):
+            new += self.spacing(new, text[stop])
+        return Splice(start, stop, new)
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for i, token in enumerate(self.tokens):
+            places.setdefault(token, []).append(i)
+        return places
+
+    @cached_property
+    def _spoken(self) -> str:
+        return "".join(self.text[i:j] for token, i, j in self.pieces if token[0] not in "<[!")
+
+    @cached_property
+    def _has_capitals(self) -> bool:
+        return self._spoken != self._spoken.lower()
+
+    @cached_property
+    def capitals(self) -> int:
+        """How many letters it has, if they are capitals but for a few of a script with no case."""
+        count = sum(map(str.isupper, self._spoken)) if self._spoken.isupper() else 0
+        return count * (2 * count > sum(map(str.isalpha, self._spoken)))
+
+
+def _merged(left: str, right: str, starts_sentence: bool, is_last: bool) -> str:
+    """One gap in place of the two around deleted words."""
+    while left[-1:] + (bare := right.lstrip(_PAUSES + _ENDS))[:1] in _PAIRS:
+        left, right = left[:-1], right[: -len(bare)] + bare[1:]
+    is_opened = left[-1:] in set(_OPENERS) and (" " in left or left[-1] not in _CLOSERS)
+    if starts_sentence or is_opened:
+        rest = _LOOSE.sub("", right)
+        closes = rest[:1] in set(_CLOSERS) and " " not in right[: -len(rest)]
+        return (left.rstrip() if closes else left + " " * (left[-1:] in ("]", ">"))) + rest
+    if right in set(_HYPHENS) and not is_last:
+        return left
+    is_marked = is_last or right.lstrip()[:1] in set(_ENDS + _PAUSES) or right[:1] in set(_CLOSERS)
+    return left.rstrip(f" {_HYPHENS}{_PAUSES * is_marked}" if right or is_last else "") + right
+
+
+def capitalised(text: str) -> str:
+    """Unless it has a capital of its own, as "iPhone" does."""
+    return text[0].title() + text[1:] if text.partition(" ")[0].islower() else text
+
+
+def uncapitalised(text: str) -> str:
+    """Unless it has other capitals too, or is "I"."""
+    word = text.partition(" ")[0]
+    is_plain = word[1:] == word[1:].lower() and not re.fullmatch(r"I(\W.*)?", word)
+    return text[0].lower() + text[1:] if is_plain else text
