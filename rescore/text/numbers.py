@@ -179,7 +179,8 @@ def _readings(number: int | str, language: str, kind: str = "CARDINAL") -> list[
         said = engine.format_number(number, FormatPurpose[kind])
     except (RbnfError, ValueError):
         return []
-    texts = said.text, *said.text_by_ruleset.values()
+    forms = said.text_by_ruleset
+    texts = forms.get("spellout-ordinal-masculine", said.text), *forms.values()
     return [
         words for text in texts if (words := _WORD.findall(text.casefold().translate(_AS_SAID)))
     ]
