@@ -125,11 +125,14 @@ def _arc_keys(
         oldest = fold(oldest, 0)
     for row in range(len(offsets) - 1):
         salt, key = mix(1, states[row] + 2), 0
-        for i in range(offsets[row], offsets[row + 1]):
-            if memory < 0:
+        start, stop = offsets[row], offsets[row + 1]
+        if memory < 0:
+            for i in range(start, stop):
                 key = mix(key, tokens[i] + 1)
-            else:
-                leaving = tokens[i - memory - 1] if i - memory > offsets[row] else 0
-                key = fold(key, tokens[i] + oldest * leaving)
-            keys[i] = key ^ salt
+                keys[i] = key ^ salt
+            continue
+        for i in range(start, stop):
+            leaving = tokens[np.uint64(max(i - memory - 1, start))]  # <s> is 0.
+            key = fold(key, tokens[np.uint64(i)] + oldest * leaving)
+            keys[np.uint64(i)] = key ^ salt
     return keys
