@@ -17,6 +17,19 @@ from jobs import FILES, JOBS, LIVE, SCALING, Job, Live
 RELEASE_1 = "a1b499a"
 
 _BENCH = Path(__file__).resolve().parent
+_COLUMNS = [
+    "Job",
+    "Wall s",
+    "CPU s",
+    "MB",
+    "Python s",
+    "Earlier s",
+    "CPU s",
+    "Peer",
+    "Wall s",
+    "CPU s",
+    "Speed-up",
+]
 _REPEAT_UNDER = 4.0  # Seconds. Quicker commands are run three times.
 
 
@@ -105,7 +118,7 @@ def unpack(commit: str, folder: Path) -> Path:
 
 def row(job: Job, now: Side, before: Side | None, through_python: bool, peers: bool) -> str:
     ours = now.time(job)
-    cells = [job.name, f"{ours.wall:.2f}", f"{ours.cpu:.1f}", f"{ours.megabytes:,.0f}", *[""] * 6]
+    cells = [job.name, f"{ours.wall:.2f}", f"{ours.cpu:.1f}", f"{ours.megabytes:,.0f}", *[""] * 7]
     if through_python and job.python:
         code = re.sub(r"\b(\w+)\(", r"rescore.\1(", job.python)
         python = now.measure(f'python -c "import rescore; {code}"')
@@ -116,7 +129,8 @@ def row(job: Job, now: Side, before: Side | None, through_python: bool, peers: b
     if peers and job.peer:
         now.prepare(job.peer_needs)
         peer = now.measure(job.peer)
-        cells[7:] = job.peer_name, f"{peer.wall:.2f}", f"{peer.wall / ours.wall:.2f}"
+        cells[7:] = job.peer_name, f"{peer.wall:.2f}", f"{peer.cpu:.1f}"
+        cells.append(f"{peer.wall / ours.wall:.2f}")
     return f"| {' | '.join(cells)} |"
 
 
@@ -156,8 +170,7 @@ def main(
         before.set_up(corpora)
     jobs = [job for job in JOBS if re.search(only, job.name)]
     calls = [call for call in LIVE if re.search(only, call.name)]
-    print("| Job | Wall s | CPU s | MB | Python s | Earlier s | CPU s | Peer | Wall s | Speed-up |")
-    print("|---|--:|--:|--:|--:|--:|--:|---|--:|--:|")
+    print(f"| {' | '.join(_COLUMNS)} |\n|---|--:|--:|--:|--:|--:|--:|---|--:|--:|--:|")
     for job in jobs:
         print(row(job, now, before, through_python, peers), flush=True)
     ours, theirs = figures(jobs, calls, now), figures(jobs, calls, before) if before else {}
