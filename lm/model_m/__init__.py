@@ -4,7 +4,7 @@
 
 Each factor has one weight for each context and outcome that were seen together in training.
 `templates` says what the contexts are, `factor` scores, and `train` poses each `problem`,
-whose `objective` is minimised by `owlqn`.
+whose `objective` is minimised by `owlqn`. `lean` trains smaller models, in far less time.
 """
 
 from lm.model_m.model import ModelM
