@@ -1,6 +1,8 @@
 """Noticing speech on another topic, of which a system's models know less than the recogniser."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,38 +13,60 @@ from rescore.costs.columns import ModelCost
 from rescore.costs.spelling import SpellingCost
 from rescore.data.lists import NBest
 
-_CLIP = 4.0  # Nats. A few misheard words must not outweigh the rest.
+# These are in nats.
+_CLIP = -2.0, 4.0  # Neither a few misheard words nor a stock phrase may outweigh the rest.
+_MISHEARD = 2.0  # The cost of taking a word for one of the recogniser's usual slips.
 _MARGIN, _LEAST_LIMIT = 0.25, 3.0
-_PASSED = 0.99  # Of DEV.
+
+_PASSED = 0.995  # Of DEV.
+_DEPTH = 10  # Hypotheses of each list that show those slips.
 
 
 @dataclass(frozen=True)
 class Topic(Stored, kind="topic"):
-    """Compares a first pass's cost under a model of TRAIN with that in the language at large."""
+    """Compares a first pass's cost on the topic with its cost in the language at large.
+
+    On the topic, each word is one that a model of TRAIN expects, or one that DEV's lists have.
+    """
 
     model: ModelCost
     spelling: SpellingCost
-    allowance: float = 0.0  # By how much a word may be dearer under the model,
+    heard: Mapping[str, int] = field(default_factory=dict)  # How many of those lists have each.
+    allowance: float = 0.0  # By how much a word may be dearer on the topic,
     limit: float = np.inf  # and an utterance beyond that.
 
     @classmethod
     def of(cls, model: ModelCost, spelling: SpellingCost, dev: NBest) -> Self:
-        made, text = cls(model, spelling), dev.hypotheses.take(dev.firsts)
-        mean = made._excess(text).sum() / max(len(text.sentences.values), 1)
+        top, words = dev.top(dev.ranks, _DEPTH), dev.hypotheses.words
+        tokens = dev.hypotheses.sentences.take(top.values).joined(top.offsets)
+        pairs = np.unique(tokens.rows.astype(np.int64) * len(words) + tokens.values)
+        ids, counts = np.unique(pairs % len(words), return_counts=True)
+        heard = {words[i]: count for i, count in zip(ids.tolist(), counts.tolist(), strict=True)}
+        made, text = cls(model, spelling, heard), dev.hypotheses.take(dev.firsts)
+        mean = made._excess(text, is_dev=True).sum() / max(len(text.sentences.values), 1)
         made = replace(made, allowance=max(mean + _MARGIN, 0.0))
-        limit = np.quantile(made._excess(text), _PASSED, method="higher")
+        limit = np.quantile(made._excess(text, is_dev=True), _PASSED, method="higher")
         return replace(made, limit=max(float(limit), _LEAST_LIMIT))
 
-    def strays(self, lists: NBest) -> np.ndarray:
-        """Whether each utterance is off the topic."""
-        return self._excess(lists.hypotheses.take(lists.firsts)) > self.limit
+    def strays(self, lists: NBest, is_dev: bool = False) -> np.ndarray:
+        """Whether each utterance is off the topic. One of DEV does not vouch for its own words."""
+        return self._excess(lists.hypotheses.take(lists.firsts), is_dev) > self.limit
 
     def validate(self) -> None:
         require(isinstance(self.model, ModelCost) and isinstance(self.spelling, SpellingCost))
+        require(all(isinstance(count, int) and count > 0 for count in self.heard.values()))
 
-    def _excess(self, text: Corpus) -> np.ndarray:
+    @cached_property
+    def _total(self) -> int:
+        return max(sum(self.heard.values()), 1)
+
+    def _excess(self, text: Corpus, is_dev: bool) -> np.ndarray:
         text = text.compact()
         costs, sentences = self.model.word_costs(text), text.sentences
-        by_word = self.spelling.token_costs(text.words) - self.spelling.general_costs(text.words)
-        ratios = np.delete(costs.values, costs.offsets[1:] - 1) + by_word[sentences.values]
-        return np.bincount(sentences.rows, ratios.clip(-_CLIP, _CLIP) - self.allowance, len(text))
+        expected = np.delete(costs.values, costs.offsets[1:] - 1)
+        expected = expected + self.spelling.token_costs(text.words)[sentences.values]
+        counts = np.array([self.heard.get(word, 0) for word in text.words]) - is_dev
+        misheard = _MISHEARD - np.log(counts.clip(1e-30) / self._total)
+        ratios = np.minimum(expected, misheard[sentences.values])
+        ratios -= self.spelling.general_costs(text.words)[sentences.values]
+        return np.bincount(sentences.rows, ratios.clip(*_CLIP) - self.allowance, len(text))

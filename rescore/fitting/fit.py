@@ -146,7 +146,10 @@ def _chooser(parts: Parts, selection: Selection) -> tuple[System, Result]:
         with np.errstate(invalid="ignore"):
             costs["learned"] = np.nan_to_num(totals - weigh(short.lists, costs, kept.weights))
     costs = {name: whole.lists.widened(parts.rows, column) for name, column in costs.items()}
-    totals, strays = whole.lists.widened(parts.rows, totals), parts.topic.strays(whole.lists)
+    totals, strays = (
+        whole.lists.widened(parts.rows, totals),
+        parts.topic.strays(whole.lists, is_dev=True),
+    )
     return system, system.decide(whole.lists, system, costs, totals, strays)
 
 
