@@ -179,23 +179,23 @@ def _write(
     """The new tokens: as a list has them, or else TRAIN, or else another hypothesis."""
     new = change.new
     words = [forms.usual.get(token, token) for token in new]
+    is_plain = tuple(words) == new and not change.phrases
+    if sentence.has_name(change.start, change.stop):  # Which is all that is known of their case.
+        words = [
+            x if forms.knows(token) else capitalised(x) for x, token in zip(words, new, strict=True)
+        ]
     for tokens, written in change.phrases:
         for at in range(len(new)):
             if new[at : at + len(tokens)] == tokens:
                 words[at : at + len(tokens)] = [written, *[""] * (len(tokens) - 1)]
     words = list(filter(None, words))
     text = words[0] + "".join(sentence.spacing(a, b) + b for a, b in pairwise(words))
-    if change.phrases or tuple(words) != new:
-        return text
-    for other in others():
+    for other in others() if is_plain else ():
         for at in other.places(new, change.start):
             heard = other.written(at, at + len(new))
             if all(map(forms.knows, new)):
                 return heard.lower()
             return uncapitalised(heard) if other.wants_capital(at) else heard
-    old = sentence.written(change.start, change.stop)
-    if old.istitle() and uncapitalised(old) != old and not sentence.wants_capital(change.start):
-        return text if forms.known else " ".join(map(capitalised, words))  # A name, it seems.
     return text
 
 

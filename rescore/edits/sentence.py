@@ -87,6 +87,11 @@ class Sentence:
             return False
         return self._has_capitals and not self.written(i, i + 1).islower()
 
+    def has_name(self, i: int, j: int) -> bool:
+        """Whether one of those tokens has a capital that it would not have as a plain word."""
+        forms = (self.written(k, k + 1) for k in range(i, j) if not self._starts_sentence(k))
+        return any(form[0].isupper() and form[1:2].islower() for form in forms)
+
     def spacing(self, left: str, right: str) -> str:
         """What goes between two words."""
         if (left[-1] in _CURRENCIES and right[0].isdigit()) or right[0] == "%":

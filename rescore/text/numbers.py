@@ -24,7 +24,8 @@ _LARGE = [scale * count for scale in (10**3, 10**4, 10**6, 10**9, 10**12) for co
 _ORDINAL = "st", "nd", "rd", "th"
 _ROUGH = {"half", "dozen", "dozens", "twice"}
 _ENGLISH_LINKS = {"oh": "zero", "o": "zero", "negative": "-", "double": "*", "triple": "**"}
-_MARKS = "-", ".", "*", "**"
+_ENGLISH_LINKS |= {"percent": "%", "%": "%"}
+_MARKS = {"-", ".", "*", "**", "%", *_CURRENCIES["en"]}
 
 has_digit = re.compile(r"\d").search
 
@@ -95,7 +96,7 @@ def values(words: Sequence[str], language: str) -> list[str]:
     )
     for has_digits, run in groupby(plain, lambda word: bool(has_digit(word))):
         written = list(run)
-        is_open = False  # Whether the next digits would go on with the same number.
+        is_open = bool(found) and not has_digits  # Whether a number may go on, as "1.5" may.
         for word in written if has_digits else in_digits(written, language):
             value = word if word in _MARKS else _value(word, language)
             if value and is_open and not word.endswith(_ORDINAL):
@@ -138,6 +139,8 @@ def _links(language: str) -> dict[str, str]:
     """The words that are part of a number only beside one, and what each is there."""
     minus, point = _say("-2", language)[:1], _say("2.5", language)[1:2]
     links = dict.fromkeys(minus, "-") | dict.fromkeys(point, ".")
+    for symbol, name in _CURRENCIES.get(language, {}).items():
+        links |= dict.fromkeys([symbol, name, f"{name}s"], symbol)
     return links | _ENGLISH_LINKS if language == "en" else links
 
 

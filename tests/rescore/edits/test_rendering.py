@@ -46,6 +46,7 @@ def corrected(text, wanted, normaliser=PLAIN, train=TRAIN, voters=()):
         ("Go to Austin, please!", "go to boston please", "Go to Boston, please!"),
         ('He said "bostin" (twice 2).', "he said boston twice 2", 'He said "Boston" (twice 2).'),
         ("Fine. Sew me the way.", "fine show me the way", "Fine. Show me the way."),
+        ("Ask McMullen two go.", "ask macmillan to go", "Ask Macmillan to go."),
         ("Can you sew me?", "can you show me", "Can you show me?"),
         ("Eye phone is good.", "iphone is good", "iPhone is good."),
         ("The way.", "show the way", "Show the way."),
