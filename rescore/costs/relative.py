@@ -14,6 +14,7 @@ from rescore.text.words import rewrite
 
 _FAMILIAR = 4.0  # Nats a word, up to which a model is trusted in full.
 _SPELLING = 0.75
+_RUNAWAY = 20  # Words.
 
 
 @dataclass(frozen=True)
@@ -75,3 +76,18 @@ class HedgedCost(Column, kind="hedged-cost"):
 
     def validate(self) -> None:
         require(isinstance(self.model, Column) and isinstance(self.spelling, Column))
+
+
+@dataclass(frozen=True)
+class Runaway(Column, kind="runaway"):
+    """Rules out a hypothesis several times as long as the rest, as from a decoder in a loop."""
+
+    def costs(self, lists: NBest) -> np.ndarray:
+        lengths = lists.hypotheses.sentences.lengths
+        if lengths.max() <= _RUNAWAY:
+            return np.zeros(len(lengths))
+        medians = lengths[np.lexsort((lengths, lists.owners))[lists.firsts + lists.sizes // 2]]
+        return np.where(lengths > 3 * np.repeat(medians, lists.sizes) + _RUNAWAY, np.inf, 0)
+
+    def describe(self) -> str:
+        return "rules out a hypothesis far longer than the rest"

@@ -16,12 +16,14 @@ from rescore.data.lists import AC_COST, NBest
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_PULL = 0.05  # Towards zero, in errors. Without it the softmax hardens into a staircase.
+_PULL = 0.05  # Towards zero, in errors.
+_SHARPNESS = 1.5
+BREAKING = 0.5
 
 
 @dataclass(frozen=True)
 class Risk:
-    """The expected word errors when each list's hypotheses are drawn by exp(-total cost).
+    """The soft word errors when each list's hypotheses are drawn by exp(-total cost).
 
     Weights are one vector: those of the columns, in their own units, then those of the features.
     """
@@ -34,9 +36,11 @@ class Risk:
     features: "csr_array | None" = None  # Scaled so that their weights have a unit prior.
 
     @classmethod
-    def of(cls, dev: Dev, costs: Mapping[str, np.ndarray]) -> Self:
+    def of(cls, dev: Dev, costs: Mapping[str, np.ndarray], breaking: float = BREAKING) -> Self:
+        """`breaking` is what it costs, beside its errors, to spoil a first pass that was right."""
         columns, units = zip(*(standardise(dev.lists, c) for c in costs.values()), strict=True)
-        errors = Ragged(dev.errors, dev.lists.offsets)
+        spoils = np.repeat(dev.errors[dev.lists.firsts] == 0, dev.lists.sizes) & (dev.errors > 0)
+        errors = Ragged(dev.errors + breaking * spoils, dev.lists.offsets)
         barred = np.where(weigh(dev.lists, costs, dict.fromkeys(costs, 1.0)) == np.inf, np.inf, 0)
         return cls(list(costs), np.array(columns), np.array(units), errors, barred)
 
@@ -65,7 +69,7 @@ class Risk:
             lowest[self.names.index(AC_COST)] = 0
 
         def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            risks, slopes = expected_errors(self.totals(weights), self.errors)
+            risks, slopes = soft_errors(self.totals(weights), self.errors, _SHARPNESS)
             gradient = stiffness * weights
             penalty = np.einsum("i,i", gradient, weights) / 2
             gradient[:num] += np.einsum("kh,h->k", self.columns, slopes)
@@ -84,8 +88,8 @@ class Risk:
 
 
 def tune_weights(dev: Dev, costs: Mapping[str, np.ndarray]) -> dict[str, float]:
-    """Minimise the expected errors, then refine on the true ones."""
-    risk = Risk.of(dev, costs)
+    """Minimise the soft errors, then refine on the true ones."""
+    risk = Risk.of(dev, costs, breaking=0)
     return risk.column_weights(_refine(dev, risk, risk.minimise()))
 
 
@@ -95,9 +99,15 @@ def standardise(lists: NBest, costs: np.ndarray) -> tuple[np.ndarray, float]:
     return np.where(costs == np.inf, 0, finite - lists.lowest(finite)) / unit, unit
 
 
-def expected_errors(totals: np.ndarray, errors: Ragged) -> tuple[np.ndarray, np.ndarray]:
-    """Each list's expected errors, and their gradient in `totals`."""
-    return _expected_errors(totals, errors.values, errors.offsets)
+def soft_errors(
+    totals: np.ndarray, errors: Ragged, sharpness: float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each list's -log E[exp(-sharpness * errors)] / sharpness, and its gradient in `totals`.
+
+    It is far less noisy than a count of errors and, unlike their mean, is not lowered by a softmax
+    that hardens into a staircase.
+    """
+    return _soft_errors(totals, errors.values, errors.offsets, sharpness)
 
 
 def _refine(dev: Dev, risk: Risk, weights: np.ndarray) -> np.ndarray:
@@ -112,16 +122,16 @@ def _refine(dev: Dev, risk: Risk, weights: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _expected_errors(
-    totals: np.ndarray, errors: np.ndarray, offsets: np.ndarray
+def _soft_errors(
+    totals: np.ndarray, errors: np.ndarray, offsets: np.ndarray, sharpness: float
 ) -> tuple[np.ndarray, np.ndarray]:
     risks, slopes = np.empty(len(offsets) - 1), np.empty(len(totals))
+    tilted, shares = totals + sharpness * errors, np.empty(len(totals))
     for u in range(len(risks)):
-        softmax(totals, offsets[u], offsets[u + 1], slopes)
-        risk = 0.0
-        for row in range(offsets[u], offsets[u + 1]):
-            risk += slopes[row] * errors[row]
-        for row in range(offsets[u], offsets[u + 1]):
-            slopes[row] *= risk - errors[row]
-        risks[u] = risk
+        start, stop = offsets[u], offsets[u + 1]
+        risks[u] = (
+            softmax(tilted, start, stop, slopes) - softmax(totals, start, stop, shares)
+        ) / sharpness
+        for row in range(start, stop):
+            slopes[row] = (slopes[row] - shares[row]) / sharpness
     return risks, slopes

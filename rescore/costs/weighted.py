@@ -57,8 +57,8 @@ def posteriors(totals: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 @inline
-def softmax(totals: np.ndarray, start: int, stop: int, shares: np.ndarray) -> None:
-    """Of one list. If all of it is ruled out, all are equal."""
+def softmax(totals: np.ndarray, start: int, stop: int, shares: np.ndarray) -> float:
+    """Of one list, whose soft minimum is returned. If all of it is ruled out, all are equal."""
     lowest, mass = 1e300, 0.0
     for row in range(start, stop):
         lowest = min(lowest, totals[row])
@@ -68,3 +68,4 @@ def softmax(totals: np.ndarray, start: int, stop: int, shares: np.ndarray) -> No
         mass += shares[row]
     for row in range(start, stop):
         shares[row] /= mass
+    return lowest - np.log(mass)

@@ -10,7 +10,7 @@ from lm.corpus import Corpus, Labels
 from lm.kernel import kernel
 from lm.ragged import Ragged
 from rescore.costs.weighted import posteriors
-from rescore.data.lists import NBest
+from rescore.data.lists import AC_COST, NBest
 from rescore.edits.words import Words
 from rescore.text.align import CORRECT, DELETION, INSERTION, align
 
@@ -27,13 +27,21 @@ class Voters:
     text: Ragged
     shares: np.ndarray  # Their posteriors.
     ranks: np.ndarray
+    costs: np.ndarray  # The recogniser's.
     slots: np.ndarray  # Who each one is: its recogniser's number if that is known, or its rank.
 
     def take(self, utterances: np.ndarray) -> "Voters":
         kept = Ragged.positions(self.rows.offsets).take(utterances)
         at = kept.values
         rows = kept.map(self.rows.values)
-        return Voters(rows, self.text.take(at), self.shares[at], self.ranks[at], self.slots[at])
+        return Voters(
+            rows,
+            self.text.take(at),
+            self.shares[at],
+            self.ranks[at],
+            self.costs[at],
+            self.slots[at],
+        )
 
 
 @dataclass(frozen=True)
@@ -65,7 +73,8 @@ class Draft:
             slots = named.among(origins).astype(np.int64)
         sentences, states = lists.hypotheses.sentences, lists.hypotheses.states
         shares = posteriors(_SCALE * totals[rows.values], rows.offsets)
-        voters = Voters(rows, sentences.take(rows.values).map(ids), shares, ranks, slots)
+        costs = lists.costs.get(AC_COST, np.zeros(len(totals)))[rows.values].clip(-1e6, 1e6)
+        voters = Voters(rows, sentences.take(rows.values).map(ids), shares, ranks, costs, slots)
         text = sentences.take(chosen).map(ids)
         steps = aligned(words, text, voters.text, rows.rows)
         return cls(words, text, voters, steps, states and states.take(chosen))

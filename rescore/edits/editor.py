@@ -127,9 +127,9 @@ class Editor(Stored, kind="edits"):
         if not len(draft.text):
             return
         if self.knowledge and self.trees:
-            proposals = self.knowledge.propose(draft)
+            draft, proposals = self.knowledge.propose(draft)
             features = describe(self.knowledge, draft, proposals)
-            gains = self.trees.predict(matrix(features))
+            gains = np.tanh(self.trees.predict(matrix(features)) / 2) * features["size"] ** 0.5
         else:
             proposals, features, gains = voting.vote(draft)
         for row in np.flatnonzero(gains > self.threshold).tolist():

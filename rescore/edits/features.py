@@ -2,18 +2,41 @@
 
 import numpy as np
 
+from lm.automaton import with_markers
 from lm.kernel import kernel
-from rescore.edits.draft import Draft
+from lm.vocab import EOS
+from rescore.edits.draft import Draft, aligned
 from rescore.edits.judging import JUDGEMENT, judge
 from rescore.edits.knowledge import Knowledge
 from rescore.edits.proposals import EVIDENCE, Proposals
 from rescore.edits.sounds import similarities
 from rescore.edits.votes import VOTES, votes
+from rescore.text.align import CORRECT
 
 _TRAITS = "words", "rarest", "rarity", "digits", "unseen", "least seen"
 # Which way a feature can move the gain, by a part of its name. Few examples then go a long way.
-_FOR = "likeness", "similarity", "rewrite rate", "rewrite count", "for new", "old wrong", "heard"
-_AGAINST = "change", "by posterior", "by rank", " mean", "voter ", "for old", "nearest"
+_FOR = (
+    "likeness",
+    "lead",
+    "similarity",
+    "rewrite rate",
+    "rewrite count",
+    "for new",
+    "old wrong",
+    "heard",
+    "new missed",
+)
+_AGAINST = (
+    "change",
+    "by posterior",
+    "by rank",
+    " mean",
+    "voter ",
+    "for old",
+    "nearest",
+    "old missed",
+    "new wrong",
+)
 
 
 def describe(knowledge: Knowledge, draft: Draft, proposals: Proposals) -> dict[str, np.ndarray]:
@@ -27,7 +50,7 @@ def describe(knowledge: Knowledge, draft: Draft, proposals: Proposals) -> dict[s
     for side, rows in ("old", old), ("new", new):
         traits = words.traits[rows.values], targets.word_counts(rows.values), rows.offsets
         columns = *_summarise(*traits).T, *targets.facts(rows).T, *knowledge.rewrites.facts(rows).T
-        names = *_TRAITS, "count", "member", "sightings", "wrong"
+        names = *_TRAITS, "count", "member", "sightings", "wrong", "missed"
         found |= zip((f"{side} {name}" for name in names), columns, strict=True)
         found[f"{side} repeats"] = _repeats(
             text.values,
@@ -43,6 +66,27 @@ def describe(knowledge: Knowledge, draft: Draft, proposals: Proposals) -> dict[s
         found[f"similarity of {unit}"] = similarities(a, b)
     found["more words"] = new.lengths - old.lengths
     found["change of rarity"] = found["new rarity"] - found["old rarity"]
+    found["size"] = aligned(words, old, new, np.arange(len(new))).sums(np.arange(4) != CORRECT)
+    # The words either side, with a sentence's edge as the commonest of all.
+    marked = with_markers(text)
+    first = marked.offsets[proposals.owners]
+    for side, at in ("left", first + proposals.starts), ("right", first + proposals.stops + 1):
+        found[f"{side} frequency"] = np.where(
+            marked.values[at] > EOS, words.traits[marked.values[at], 0], 9
+        )
+    # Whether the whole utterance seems right as it is.
+    voters, owners = draft.voters, proposals.owners
+    firsts, gaps = voters.rows.offsets[:-1], draft.steps.sums(np.arange(4) != CORRECT)
+    found["is first pass"] = (gaps[firsts] == 0)[owners]
+    found["whole posterior"] = np.add.reduceat(voters.shares * (gaps == 0), firsts)[owners]
+    found["spread"] = (np.add.reduceat(gaps, firsts) / voters.rows.lengths / (text.lengths + 1))[
+        owners
+    ]
+    costs = voters.costs[firsts]
+    found["first cost"] = np.where(size < 30, costs[owners], 0)
+    found["first margin"] = (
+        voters.costs[np.minimum(firsts + 1, voters.rows.offsets[1:] - 1)] - costs
+    )[owners]
     found["length"] = size.clip(max=30)
     found["before"], found["after"] = (
         proposals.starts.clip(max=2),

@@ -7,14 +7,17 @@ from typing import Self
 
 import numpy as np
 
+from lm.automaton import with_markers
 from lm.index import Index, intern
 from lm.ragged import Ragged
 from lm.store import Stored, require, within
+from lm.vocab import EOS
 from rescore.costs.columns import ModelCost
 from rescore.edits.alikes import Alikes
+from rescore.edits.dictionary import Dictionary
 from rescore.edits.draft import LONGEST_SPAN, Draft, aligned, differences, ngrams
 from rescore.edits.judging import judge
-from rescore.edits.proposals import Proposals
+from rescore.edits.proposals import Proposals, leads
 from rescore.edits.words import Words
 from rescore.text.align import CORRECT, INSERTION
 from rescore.text.words import sequence_keys
@@ -79,6 +82,7 @@ class Targets(Stored, kind="edits/targets"):
         new = self.ngrams.take(targets)
         said = {
             "likeness": (found.letters + found.sounds)[matches.values],
+            "lead": leads(found)[matches.values],
             "target count": self.counts[targets],
             "target length": new.lengths,
             "member": self.members[targets],
@@ -118,7 +122,7 @@ class Rewrites(Stored, kind="edits/rewrites"):
     """What the references had where hypotheses had each n-gram."""
 
     old: Index  # The n-grams' keys.
-    sightings: np.ndarray  # For each, and then for any other: how often it was seen, and wrong.
+    sightings: np.ndarray  # For each, and then for any other: times heard, wrong, and said.
     options: Ragged  # For each, and then for any other: rows of the next two.
     new: Ragged
     counts: np.ndarray
@@ -126,6 +130,7 @@ class Rewrites(Stored, kind="edits/rewrites"):
     @classmethod
     def of(cls, words: Words, heard: Ragged, said: Ragged) -> Self:
         """From hypotheses, and the reference of each."""
+        heard, said = with_markers(heard), with_markers(said)
         steps = aligned(words, heard, said, np.arange(len(heard)))
         owners, starts, spans = ngrams(heard, LONGEST_SPAN)
         keys, ids, seen = np.unique(sequence_keys(spans), return_inverse=True, return_counts=True)
@@ -133,9 +138,11 @@ class Rewrites(Stored, kind="edits/rewrites"):
         starts = starts + heard.offsets[owners]
         wrong = np.bincount(ids, errors[starts + spans.lengths] > errors[starts], len(keys))
 
-        # Each difference alone, and with the word before or after it.
+        # Each difference alone, and with the word before it, the word after it, or both.
         found = differences(steps)
-        found = np.concatenate([found, found - [0, 1, 0, 1, 0], found - [0, 0, -1, 0, -1]])
+        found = np.concatenate(
+            [found + np.array([0, -a, b, -a, b]) for a in (0, 1) for b in (0, 1)]
+        )
         pair, i, j, a, b = found.T
         inside = (i >= 0) & (a >= 0) & (j <= heard.lengths[pair]) & (b <= said.lengths[pair])
         found = found[inside & (i < j) & (j - i <= LONGEST_SPAN)]
@@ -149,9 +156,12 @@ class Rewrites(Stored, kind="edits/rewrites"):
         order = order[np.arange(len(order)) - rows[order].searchsorted(rows[order]) < _REWRITES]
         order = order[counts[order] > _RARE_REWRITE * seen[rows[order]]]
 
+        spoken = sequence_keys(ngrams(said, LONGEST_SPAN)[2])
+        places = keys.searchsorted(spoken).clip(max=len(keys) - 1)
+        meant = np.bincount(places, keys[places] == spoken, len(keys))
         sizes = np.bincount(rows[order], minlength=len(keys))
         useful = (seen > 3) | (sizes > 0)
-        sightings = np.pad(np.column_stack([seen, wrong])[useful], [(0, 1), (0, 0)]).astype(
+        sightings = np.pad(np.column_stack([seen, wrong, meant])[useful], [(0, 1), (0, 0)]).astype(
             np.int32
         )
         options = Ragged.from_lengths(np.arange(len(order)), np.append(sizes[useful], 0))
@@ -160,26 +170,31 @@ class Rewrites(Stored, kind="edits/rewrites"):
         )
 
     def facts(self, rows: Ragged) -> np.ndarray:
-        """How often each row was seen in hypotheses, and the share of those that were wrong."""
-        seen, wrong = self.sightings[self.old.find(sequence_keys(rows))].T
-        return np.column_stack([seen, (wrong + 0.1) / (seen + 1)])
+        """How often each row was heard, how much of that wrongly, and how often said against that."""
+        seen, wrong, meant = self.sightings[self.old.find(sequence_keys(rows))].T
+        return np.column_stack([seen, (wrong + 0.1) / (seen + 1), (meant + 3) / (seen + 3)])
 
     def propose(self, draft: Draft) -> Proposals:
-        owners, starts, spans = draft.spans()
+        owners, starts, spans = ngrams(with_markers(draft.text), LONGEST_SPAN)
         rows = self.old.find(sequence_keys(spans)) % len(self.options)
         options = self.options.take(rows)
         at, counts = options.rows, self.counts[options.values]
-        lengths = spans.lengths[at]
-        said = {
-            "rewrite rate": counts / (self.sightings[rows[at], 0] + 3),
+        owners, starts, lengths = owners[at], starts[at] - 1, spans.lengths[at]
+        said: dict[str, np.ndarray | float] = {
+            "rewrite rate": counts / (self.sightings[rows[at], 0] + 6),
             "rewrite count": counts,
             "rewrite length": lengths,
         }
-        new = self.new.take(options.values)
-        return Proposals.of(owners[at], starts[at], starts[at] + lengths, new, said)
+        new, stops = (
+            self.new.take(options.values),
+            np.minimum(starts + lengths, draft.text.lengths[owners]),
+        )
+        return Proposals.of(
+            owners, np.minimum(starts.clip(0), stops), stops, new.filter(new.values > EOS), said
+        )
 
     def validate(self) -> None:
-        require(self.sightings.shape == (len(self.old.keys) + 1, 2) == (len(self.options), 2))
+        require(self.sightings.shape == (len(self.old.keys) + 1, 3) == (len(self.options), 3))
         require(within(self.options.values, 0, len(self.new)) and len(self.counts) == len(self.new))
 
 
@@ -187,15 +202,20 @@ class Rewrites(Stored, kind="edits/rewrites"):
 class Knowledge(Stored, kind="edits/knowledge"):
     targets: Targets
     rewrites: Rewrites
+    dictionary: Dictionary
     # The first is quick, and weeds out look-alikes before the others see them.
     models: Sequence[ModelCost]
 
-    def propose(self, draft: Draft) -> Proposals:
+    def propose(self, draft: Draft) -> tuple[Draft, Proposals]:
+        """The draft comes back with any words that are new to it."""
+        draft, respelled = self.dictionary.propose(
+            draft, self.targets.word_counts(draft.text.values)
+        )
         parts = Proposals.heard(draft), self.rewrites.propose(draft), self.targets.propose(draft)
-        found = Proposals.concatenate(parts).merged(draft.text)
+        found = Proposals.concatenate([*parts, respelled]).merged(draft.text)
         change = judge(self.models[0].model, draft, found)[:, 0]
-        vouched = (found["heard"] + found["rewrite count"] + found["member"]) > 0
-        return found.take(np.flatnonzero(vouched | (change < -_LEAST_GAIN)))
+        vouched = sum(found[name] for name in ("heard", "rewrite count", "member", "dictionary"))
+        return draft, found.take(np.flatnonzero((vouched > 0) | (change < -_LEAST_GAIN)))
 
     def validate(self) -> None:
         words = self.targets.words

@@ -9,12 +9,13 @@ import numpy as np
 from lm.index import fold, intern, mix
 from lm.kernel import kernel
 from lm.ragged import Ragged
+from rescore.edits.alikes import Matches
 from rescore.edits.draft import Draft, differences
 from rescore.edits.rendering import Change
 
 # What the sources say of a proposal. Where several make the same one, each column has the highest.
 EVIDENCE = (
-    *("heard", "likeness", "target count", "target length", "member"),
+    *("heard", "likeness", "target count", "target length", "member", "lead", "dictionary"),
     *("rewrite rate", "rewrite count", "rewrite length"),
 )
 
@@ -84,7 +85,8 @@ class Proposals:
             return "hypothesis", "in another hypothesis, among other words"
         if count := int(said["rewrite count"]):
             return "rewrite", f"the right words in {count} like case{'s' * (count > 1)}"
-        place = "a class list" if said["member"] else "the training text"
+        known = "the training text" if said["target count"] else "the language's word list"
+        place = "a class list" if said["member"] else known
         return "alike", f"looks or sounds alike, and is in {place}"
 
     def offer(
@@ -110,6 +112,14 @@ class Proposals:
         starts, stops = self.starts[firsts] + before, self.stops[firsts] - after
         evidence = _highest(ids, len(firsts), self.evidence)
         return Proposals(self.owners[firsts], starts, stops, new, evidence)
+
+
+def leads(found: Matches) -> np.ndarray:
+    """1, and by how much each match is more like its span than the best other one is."""
+    likeness, is_first = found.letters + found.sounds, np.diff(found.spans, prepend=-1) != 0
+    bests = likeness[np.flatnonzero(is_first)][np.cumsum(is_first) - 1]
+    seconds = np.where(np.append(is_first[1:], True)[: len(likeness)], 1, np.roll(likeness, -1))
+    return 1 + likeness - np.where(is_first, seconds, bests)
 
 
 @kernel

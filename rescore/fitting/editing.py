@@ -15,8 +15,10 @@ from lm.corpus import Corpus, Labels
 from lm.jobs import parallel
 from lm.mixture import Mixture
 from lm.ragged import Ragged
+from lm.vocab import SPECIAL
 from rescore.costs.columns import ModelCost
 from rescore.costs.dev import Dev
+from rescore.edits.dictionary import Dictionary
 from rescore.edits.draft import Draft
 from rescore.edits.editor import Editor
 from rescore.edits.examples import errors_saved
@@ -34,16 +36,20 @@ from rescore.system.result import Result
 log = logging.getLogger(__name__)
 
 _HEARD = 3  # Hypotheses of each list that rewrites are learned from.
-_MOST_HARMFUL = 100_000  # Examples. The harmful are many and alike, so the rest are sampled.
+_HARMFUL = 4  # Examples kept for each other one. They are many, and much alike.
+_BREAKING = 2.0  # The weight of an example whose utterance is right as it is.
 _MOST_WORDS = 400_000  # Of TRAIN's lists that give examples.
 TREES = {
-    "num_iterations": 200,
+    "objective": "cross_entropy",
     "learning_rate": 0.07,
-    "num_leaves": 31,
     "min_data_in_leaf": 30,
-    "lambda_l2": 5.0,
     "feature_fraction": 0.35,
     "max_bin": 63,
+}
+# By the number of helpful examples: more of them can bear more and larger trees.
+_CAPACITY = {
+    0: {"num_iterations": 120, "num_leaves": 12, "lambda_l2": 20.0},
+    2500: {"num_iterations": 300, "num_leaves": 48, "lambda_l2": 5.0},
 }
 
 
@@ -72,8 +78,8 @@ class Learner:
         words = Words(given.normaliser.language, parts.spelling.general, parts.lexicon)
         texts = [given.text.compact(), members, *(x.dev.references for x in self._sets)]
         texts += [self._heard(x, -1)[0].compact() for x in self._sets]
-        words = words.including([word for text in texts for word in text.words])[0]
-        self._members = words.encode(members)
+        words = words.including([*SPECIAL, *(word for text in texts for word in text.words)])[0]
+        self._members, self._dictionary = words.encode(members), Dictionary.of(given.normaliser)
         listed = Corpus.of(
             [x for _, x in given.written_lists.members] if given.written_lists else []
         )
@@ -87,17 +93,23 @@ class Learner:
         """An editor that has seen all the lists, and for each fold one that has not seen it."""
         examples = list(parallel(self._examples, list(range(FOLDS))))
         names = examples[0][0]
-        inputs, saved = (np.concatenate([x[k] for x in examples]) for k in (1, 2))
+        inputs, saved, right = (np.concatenate([x[k] for x in examples]) for k in (1, 2, 3))
         folds = np.repeat(np.arange(FOLDS), [len(x[2]) for x in examples])
-        share = np.where(saved < 0, min(_MOST_HARMFUL / max((saved < 0).sum(), 1), 1), 1)
+        harmful, helpful = saved < 0, (saved > 0).sum()
+        share = np.where(harmful, min(_HARMFUL * (~harmful).sum() / max(harmful.sum(), 1), 1), 1)
         used = np.random.default_rng(0).random(len(saved)) < share
-        settings = TREES | {"monotone_constraints": [direction(name) for name in names]}
+        # The trees predict the share of a proposal's words that it gets right.
+        sizes = inputs[:, names.index("size")].clip(1)
+        targets = ((saved / sizes).clip(-1, 1) + 1) / 2
+        weights = np.where(right, _BREAKING, 1) * sizes**0.5 / share.clip(1e-9)
+        settings = TREES | _CAPACITY[max(least for least in _CAPACITY if least <= helpful)]
+        settings["monotone_constraints"] = [direction(name) for name in names]
 
         def train(without: Sequence[int]) -> Trees | None:
             rows = np.flatnonzero(used & ~np.isin(folds, without))
             if not (saved[rows] > 0).any():
                 return None
-            return Trees.train(inputs[rows], saved[rows].clip(-1, 3), 1 / share[rows], **settings)
+            return Trees.train(inputs[rows], targets[rows], weights[rows], **settings)
 
         # With TRAIN's lists, half of the examples are plenty to judge by.
         size = 2 if len(self._sets) > 1 else 1
@@ -158,7 +170,9 @@ class Learner:
             mixture = jackknife.models[without]
         pairs = zip(*(self._heard(x, without) for x in self._sets), strict=True)
         heard, said = (Ragged.concatenate(map(words.encode, texts)) for texts in pairs)
-        return Knowledge(targets, Rewrites.of(words, heard, said), judges(mixture))
+        return Knowledge(
+            targets, Rewrites.of(words, heard, said), self._dictionary, judges(mixture)
+        )
 
     @staticmethod
     def _heard(data: _Set, without: int) -> tuple[Corpus, Corpus]:
@@ -167,17 +181,18 @@ class Learner:
         top = top.filter(data.folds[top.rows] != without)
         return data.dev.lists.hypotheses.take(top.values), data.dev.references.take(top.rows)
 
-    def _examples(self, fold: int) -> tuple[list[str], np.ndarray, np.ndarray]:
-        """The names of the features, their values, and the errors that each proposal saves."""
-        knowledge, inputs, saved = self._knowledge[fold], [], []
+    def _examples(self, fold: int) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray]:
+        """The names of the features, their values, the errors saved, and if there were none before."""
+        knowledge, inputs, saved, right = self._knowledge[fold], [], [], []
         for data, whole in zip(self._sets, self._drafts, strict=True):
             rows = np.flatnonzero(data.folds == fold)[:: len(whole.text.values) // _MOST_WORDS + 1]
             draft = whole.revised(rows)
-            proposals = knowledge.propose(draft)
+            draft, proposals = knowledge.propose(draft)
             features = describe(knowledge, draft, proposals)
             inputs.append(matrix(features))
+            right.append((data.dev.errors[data.chosen[rows]] == 0)[proposals.owners])
             saved.append(errors_saved(draft, proposals, data.dev.references.take(rows)))
-        return list(features), np.concatenate(inputs), np.concatenate(saved)
+        return list(features), np.concatenate(inputs), np.concatenate(saved), np.concatenate(right)
 
 
 def judges(mixture: Mixture) -> list[ModelCost]:

@@ -12,7 +12,7 @@ from classing.lists import Phrases
 from lm.files import StrPath
 from rescore.costs.columns import Column, ModelCost
 from rescore.costs.dev import Comparison
-from rescore.costs.relative import Rank
+from rescore.costs.relative import Rank, Runaway
 from rescore.costs.weighted import weigh
 from rescore.data.directory import Text
 from rescore.edits.editor import Editor
@@ -22,7 +22,7 @@ from rescore.fitting.editing import Learner
 from rescore.fitting.folds import assign_folds
 from rescore.fitting.inputs import Inputs, LabelledSet
 from rescore.fitting.parts import Neural, Parts
-from rescore.fitting.selection import Selection, Step, is_clear_gain
+from rescore.fitting.selection import RUNAWAY, Selection, Step, is_clear_gain
 from rescore.fitting.style import learn_style
 from rescore.fitting.trust import with_phrases
 from rescore.fitting.tuning import base_columns
@@ -94,13 +94,13 @@ def fit(
     given = Inputs.read(train, dev, predefined, models, texts, tables, ids, language)
     parts, whole = Parts(given, pos, Neural() if neural is True else neural or None), given.dev.dev
     folds = assign_folds(len(whole.lists), FOLDS, given.dev.speakers)
-    selection = Selection(parts.dev, folds, base_columns(whole.lists))
+    selection = Selection(parts.dev, folds, base_columns(whole.lists) | {RUNAWAY: Runaway()})
     offered: dict[str, Column] = {}
     for part, columns in parts:
         selection.try_columns(part, columns)
         offered |= columns
     selection.try_features("costs learned on DEV's lists", parts.features, (0.25, 1.0))
-    selection.try_features("confusions", replace(parts.features, confusions=True), (1.0,))
+    selection.try_features("confusions", replace(parts.features, confusions=True), (0.5, 1.5))
     selection.try_minimum_risk()
 
     system, result = _chooser(parts, selection)

@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lm.jobs import parallel
+from lm.ragged import Ragged
 from rescore.costs.columns import Column
 from rescore.costs.dev import Dev
 from rescore.costs.learned import Features, LearnedCosts
-from rescore.costs.tuner import Risk
-from rescore.costs.weighted import WeightedSum, posteriors
+from rescore.costs.tuner import Risk, soft_errors
+from rescore.costs.weighted import WeightedSum
 from rescore.system.choice import choose
 
-_RISK_SCALE = 0.5  # Tuned totals are overconfident.
+RUNAWAY = "runaway"
+_RISK_SCALE = 0.8  # Tuned totals are a little overconfident.
 
 
 @dataclass(frozen=True)
@@ -73,16 +75,20 @@ class Selection:
         self._judge(part, trials)
 
     def try_minimum_risk(self) -> None:
-        before = self.dev.wer(self.chosen)
-        after = self.dev.wer(choose(self.dev.lists, self.totals, _RISK_SCALE))
-        self.risk_scale = _RISK_SCALE if after < before else None
-        self.steps.append(Step("minimum-risk choice", after, after < before))
+        """It is right in principle, so it stays unless DEV clearly speaks against it."""
+        dev, before = self.dev, self.dev.errors[self.chosen]
+        after = dev.errors[choose(dev.lists, self.totals, _RISK_SCALE)]
+        kept = (after != before).any() and not is_clear_gain(after, before)
+        self.risk_scale = _RISK_SCALE if kept else None
+        self.steps.append(Step("minimum-risk choice", dev.rate(after), bool(kept)))
 
     def weighted(self) -> WeightedSum:
         """What was kept, tuned on all of DEV."""
         best = self._best
         solution = best.risk.minimise()
         columns, weights = dict(best.columns), best.risk.column_weights(solution)
+        if RUNAWAY in weights:  # Its costs are 0 or infinite, so the tuner has no view.
+            weights[RUNAWAY] = 1.0
         if best.learned:
             features, keys, priors = best.learned
             columns["learned"] = LearnedCosts.of(features, keys, solution[len(weights) :] * priors)
@@ -123,19 +129,6 @@ def is_clear_gain(before: np.ndarray, after: np.ndarray, standard_errors: float 
 
 
 def _soft_wer(dev: Dev, totals: np.ndarray) -> float:
-    """WER with each list's errors replaced by -log of the posterior's mean of exp(-errors).
-
-    This is far less noisy than a count of errors. The totals get the scale that suits them best,
-    so that no system wins by mere confidence.
-    """
-    lists = dev.lists
-    fewest = lists.lowest(dev.errors)
-    merits = np.exp((fewest - dev.errors).clip(-500))
-
-    def at(scale: float) -> float:
-        good = np.add.reduceat(
-            (posteriors(scale * totals, lists.offsets) + 1e-13) * merits, lists.firsts
-        )
-        return float((fewest[lists.firsts] - np.log(good)).sum())
-
-    return 100 * min(map(at, np.geomspace(0.25, 4, 17))) / len(dev.references.sentences.values)
+    """At the scale that suits the totals best, so that no system wins by mere confidence."""
+    errors = Ragged(dev.errors, dev.lists.offsets)
+    return min(dev.rate(soft_errors(x * totals, errors)[0]) for x in np.geomspace(0.5, 2, 9))

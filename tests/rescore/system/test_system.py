@@ -17,7 +17,7 @@ from lm.vocab import Vocabulary
 from rescore.costs.columns import LetterCount, ModelCost, TableCost, WordCount
 from rescore.costs.dev import Dev
 from rescore.costs.learned import Features, LearnedCosts
-from rescore.costs.tuner import expected_errors, tune_weights
+from rescore.costs.tuner import soft_errors, tune_weights
 from rescore.costs.weighted import weigh
 from rescore.data.lists import NBest
 from rescore.system.choice import minimum_risk
@@ -67,11 +67,11 @@ def test_huge_costs_do_no_harm(name, huge):
     assert tuned_wer(dev, costs) <= tuned_wer(dev, dev.lists.costs) + 1
 
 
-def test_the_gradient_of_the_expected_errors():
+def test_the_gradient_of_the_soft_errors():
     rng = np.random.default_rng(0)
     totals, errors = rng.normal(size=9), Ragged.from_lengths(rng.integers(0, 4, 9) * 1.0, [4, 1, 4])
-    risks, slopes = expected_errors(totals, errors)
-    moved = [expected_errors(totals + 1e-6 * step, errors)[0].sum() for step in np.eye(9)]
+    risks, slopes = soft_errors(totals, errors)
+    moved = [soft_errors(totals + 1e-6 * step, errors)[0].sum() for step in np.eye(9)]
     assert slopes == pytest.approx((moved - risks.sum()) / 1e-6, abs=1e-5)
 
 
