@@ -24,7 +24,7 @@ class PhraseCost(Column, kind="phrases"):
         return Lists.of((name, phrase) for name, phrase in self.members)
 
     def costs(self, lists: NBest) -> np.ndarray:
-        joined = join_phrases(lists.hypotheses, self._lists, lists.offsets)
+        joined = join_phrases(lists.for_models, self._lists, lists.offsets)
         return self.model.sentence_costs(joined)
 
     def describe(self) -> str:

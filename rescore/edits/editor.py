@@ -9,17 +9,19 @@ import numpy as np
 
 from lm.store import Stored, require
 from rescore.data.lists import NBest
-from rescore.edits import phrases as listed
 from rescore.edits import voting
 from rescore.edits.draft import Draft
+from rescore.edits.evidence import GENERAL
 from rescore.edits.features import describe, matrix
 from rescore.edits.forms import Forms
 from rescore.edits.guards import is_safe
 from rescore.edits.knowledge import Knowledge
-from rescore.edits.phrase_list import PhraseIndex, PhraseList
+from rescore.edits.phrase_list import PhraseList
+from rescore.edits.phrases import SOURCE, Wishes
 from rescore.edits.proposals import Offer
 from rescore.edits.rendering import Change, Edit, render
 from rescore.edits.revision import Revision
+from rescore.edits.sightings import Indexes
 from rescore.edits.trees import Trees
 from rescore.edits.words import Words
 from rescore.text.frequencies import frequencies
@@ -43,7 +45,7 @@ class Editor(Stored, kind="edits"):
     origins: Sequence[str] = ()  # The recognisers that the trees know.
     voting: bool = False
     phrases: PhraseList | None = None
-    phrase_weights: Mapping[str, float] = field(default_factory=lambda: dict(listed.GENERAL))
+    phrase_weights: Mapping[str, float] = field(default_factory=lambda: dict(GENERAL))
 
     @classmethod
     def untrained(cls, normaliser: TextNormaliser) -> Self:
@@ -74,24 +76,20 @@ class Editor(Stored, kind="edits"):
                 edits.append(Edit(u, lists.utterances[u], start, stop, old, new, *account))
         return edits
 
-    def indexes(
-        self, lists: NBest, phrases: PhraseList | None
-    ) -> list[tuple[PhraseIndex, np.ndarray]]:
-        """Each phrase list that applies, and its utterances."""
-        shared = [(x, np.arange(len(lists))) for x in (self.phrases, phrases) if x]
-        own = ((u, x.phrases) for u, x in enumerate(lists.contexts or ()) if x.phrases)
-        every = [*shared, *((PhraseList.of(list(x)), np.array([u])) for u, x in own)]
-        return [(given.index(self.normaliser), rows) for given, rows in every if given]
+    def indexes(self, lists: NBest, phrases: PhraseList | None) -> Indexes:
+        """Each phrase list that applies, and its utterances. One at a time, as they may be many."""
+        for shared in filter(None, (self.phrases, phrases)):
+            yield shared.index(self.normaliser), np.arange(len(lists))
+        for u, context in enumerate(lists.contexts or ()):
+            if context.phrases and (own := PhraseList.of(context.phrases)):
+                yield own.index(self.normaliser), np.array([u])
 
-    def revise(
-        self, draft: Draft, live: np.ndarray, indexes: Sequence[tuple[PhraseIndex, np.ndarray]] = ()
-    ) -> dict[int, Revision]:
+    def revise(self, draft: Draft, live: np.ndarray, indexes: Indexes = ()) -> dict[int, Revision]:
         """The utterances that change. Beside phrases, only those in `live` may."""
         revisions: dict[int, Revision] = {}
         whole, rows = draft, live
-        offers = (
-            listed.offers(draft, indexes, self.knowledge, self.phrase_weights) if indexes else []
-        )
+        wishes = Wishes.of(draft, indexes, self.phrase_weights)
+        offers = list(wishes.offers)
         draft = draft if len(live) == len(draft.text) else draft.revised(live)
         for _ in range(ROUNDS):
             offers += [x._replace(utterance=int(rows[x.utterance])) for x in self._offers(draft)]
@@ -100,7 +98,8 @@ class Editor(Stored, kind="edits"):
             for u, own in groupby(offers, lambda offer: offer.utterance):
                 names = whole.words.names
                 revision = revisions.get(u) or Revision([names[x] for x in whole.text[u].tolist()])
-                if changes := self._compatible(whole, revision, list(own)):
+                allowed = [x for x in own if wishes.allow(u, revision.tokens, x.change)]
+                if changes := self._compatible(whole, revision, allowed):
                     revision.apply(changes)
                     revisions[u] = revision
                     changed.append(u)
@@ -143,11 +142,16 @@ class Editor(Stored, kind="edits"):
         """The best safe changes that do not touch each other, or undo an earlier round's."""
         names, voters, busy, changes = draft.words.names, draft.voters, set[int](), list[Change]()
         for u, change, backing in sorted(
-            offers, key=lambda x: (-x.change.gain, x.change.start - x.change.stop)
+            offers,
+            key=lambda x: (
+                x.change.source != SOURCE,
+                -x.change.gain,
+                x.change.start - x.change.stop,
+            ),
         ):
             start, stop = change.start, change.stop
             # Places count double: the gap before each token, and then the token.
-            reach = TOUCH and not change.phrases
+            reach = TOUCH and change.source != SOURCE
             places = range(2 * start + (not reach), 2 * stop + bool(reach)) or [2 * start]
             if not busy.isdisjoint(places) or not revision.is_untouched(start, stop):
                 continue

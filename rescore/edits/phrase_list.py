@@ -1,8 +1,9 @@
 """A user's names and hotwords, and the index that finds them by look and sound."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from typing import Self, TypeAlias
 
@@ -18,6 +19,10 @@ from rescore.edits.sounds import spell
 from rescore.text.normaliser import TextNormaliser
 from rescore.text.words import with_sentences
 
+Tokens: TypeAlias = tuple[str, ...]
+
+_LONG = 300  # Phrases, from which a plain list is remembered in case it is passed again.
+_ACRONYM = 5  # Letters.
 _TRIED = 200  # Members of a class, in search of one that a model knows.
 
 
@@ -31,13 +36,14 @@ class PhraseList(Stored, kind="edits/phrase-list"):
     sounds: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, given: "AnyPhrases") -> Self:
+    def of(cls, given: "AnyPhrases") -> "PhraseList":
         """From a file, a list of strings, or a dict of such lists by class."""
         if isinstance(given, cls):
             return given
-        lists = as_lists(given)  # type: ignore[arg-type]
-        wanted = lists.wanted
-        return cls([x for _, x in wanted], [x for x, _ in wanted], lists.weights, lists.sounds)
+        if isinstance(given, list | tuple) and len(given) >= _LONG:
+            with suppress(TypeError):  # Of items that are not strings, which `_read` refuses.
+                return _read_again(tuple(given))
+        return _read(given)  # type: ignore[arg-type]
 
     def __len__(self) -> int:
         return len(self.phrases)
@@ -63,6 +69,15 @@ class PhraseList(Stored, kind="edits/phrase-list"):
 
 
 AnyPhrases: TypeAlias = Phrases | PhraseList
+
+
+def _read(given: Phrases) -> PhraseList:
+    lists = as_lists(given)
+    phrases, classes = ([member[i] for member in lists.members] for i in (1, 0))
+    return PhraseList(phrases, classes, lists.weights, lists.sounds)
+
+
+_read_again = lru_cache(4)(_read)
 
 
 @dataclass(frozen=True)
@@ -91,9 +106,19 @@ class PhraseIndex:
 
     @cached_property
     def has_case(self) -> bool:
-        """Whether its capitals say anything."""
+        """Whether its capitals say anything, as those of a list of acronyms do."""
         text = " ".join(self.given.phrases)
-        return text not in (text.lower(), text.upper())
+        return text != text.lower() and (
+            text != text.upper() or max(map(len, text.split())) <= _ACRONYM
+        )
+
+    @cached_property
+    def suppressed(self) -> list[Tokens]:
+        weights = self.given.weights
+        rows = (
+            i for i, x in enumerate(self.given.phrases if weights else ()) if weights.get(x, 1) <= 0
+        )
+        return [tokens for row in rows if (tokens := tuple(self.tokens[row]))]
 
     def standing_in(self, text: Corpus, vocab: Vocabulary, usual: Mapping[str, str]) -> Corpus:
         """The text with each member of a class that `vocab` lacks in the words of one that it has.
@@ -124,4 +149,5 @@ class PhraseIndex:
         """The phrases that have a class, as tokens."""
         named = (row for row, name in enumerate(self.given.classes) if name != UNCLASSED)
         pairs = ((self.given.classes[row], " ".join(self.tokens[row])) for row in named)
-        return Lists.of(pair for pair in pairs if pair[1])
+        barred = {"", *map(" ".join, self.suppressed)}
+        return Lists.of(pair for pair in pairs if pair[1] not in barred)

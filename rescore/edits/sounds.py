@@ -11,7 +11,6 @@ from jellyfish import metaphone
 from lm import printing
 from lm.kernel import inline, kernel
 from lm.ragged import Ragged
-from rescore.text.normaliser import is_spaceless
 
 LONGEST = 96  # Symbols that `distance` compares. The rest of a longer string is passed over.
 _NOT_LETTER = re.compile("[^a-z0-9]")
@@ -26,9 +25,13 @@ def spell(words: Sequence[str], language: str) -> tuple[Ragged, Ragged]:
     return printing.strings([x for x, _ in pairs]), printing.strings([x for _, x in pairs])
 
 
+def has_pinyin(word: str, language: str) -> bool:
+    return language != "ja" and "\u3400" <= word < "\ua000"
+
+
 @lru_cache(1 << 17)
 def _spell(word: str, language: str) -> tuple[str, str]:
-    if language != "ja" and is_spaceless(word):
+    if has_pinyin(word, language):
         from pypinyin import lazy_pinyin
 
         if (syllable := "".join(lazy_pinyin(word))).isascii():

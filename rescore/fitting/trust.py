@@ -1,19 +1,24 @@
 """Letting DEV say how far to trust the user's phrases."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from lm.corpus import Corpus
 from rescore.costs.dev import Dev
 from rescore.costs.regression import regress
 from rescore.edits.draft import Draft
 from rescore.edits.editor import Editor
+from rescore.edits.evidence import GENERAL, Evidence
 from rescore.edits.examples import errors_saved
 from rescore.edits.phrase_list import PhraseList
-from rescore.edits.phrases import GENERAL, Sightings
+from rescore.edits.sightings import Indexes, Sightings
 
-_TRUST = 3.0  # The pull of the general weights for phrases, against DEV's evidence.
+_TRUST = 3.0  # The pull of the general weights, against DEV's evidence.
+# Against a phrase in place of right words: one that is missed, since the user cares most for those
+# words; and one in place of words that were wrong too.
+_MISSED, _NO_WORSE = 2.0, 0.4
 
 
 def with_phrases(
@@ -23,23 +28,37 @@ def with_phrases(
     phrases: PhraseList | None,
 ) -> tuple[Editor, list[Editor]]:
     """The same editors with the phrases. Each has weights from the folds that it may see."""
-    names = [*GENERAL, *["model"] * bool(whole.knowledge)]
-    prior = np.array([GENERAL.get(name, 0.0) for name in names])
-    examples = {}
-    for fold, (editor, (dev, draft)) in enumerate(zip(by_fold, folds, strict=True)):
-        if len(dev.lists) and (indexes := editor.indexes(dev.lists, phrases)):
-            found = Sightings.of(draft, indexes)
-            inputs = found.describe(editor.knowledge)
-            helps = errors_saved(found.draft, found.proposals, dev.references) > 0
-            rows = np.column_stack([*(inputs[name] for name in names), helps])
-            examples[fold] = rows[inputs["distance"] > 0]
+    tables = [
+        examples(draft, whole.indexes(dev.lists, phrases), dev.references) for dev, draft in folds
+    ]
 
     def trusting(editor: Editor, without: int) -> Editor:
-        seen = [rows for fold, rows in examples.items() if fold != without]
-        rows = np.concatenate([np.zeros((0, len(names) + 1)), *seen])
-        weights = regress(rows[:, :-1], rows[:, -1], prior, _TRUST).tolist()
-        return replace(
-            editor, phrases=phrases, phrase_weights=dict(zip(names, weights, strict=True))
-        )
+        seen = (table for fold, table in enumerate(tables) if fold != without)
+        return replace(editor, phrases=phrases, phrase_weights=weigh(seen, GENERAL, _TRUST))
 
     return trusting(whole, -1), [trusting(editor, fold) for fold, editor in enumerate(by_fold)]
+
+
+def examples(draft: Draft, indexes: Indexes, references: Corpus) -> np.ndarray:
+    """A row for each sighting: the inputs, whether it is right, and how much it counts."""
+    if not len(draft.text) or not (found := Sightings.of(draft, indexes)):
+        return np.zeros((0, len(GENERAL) + 2))
+    evidence, (draft, proposals) = Evidence.of(found), found.proposals()
+    saved = errors_saved(draft, proposals, references)
+    said, right = [f" {' '.join(references[u])} " for u in range(len(references))], saved > 0
+    for row in np.flatnonzero(right).tolist():
+        right[row] = f" {' '.join(found.phrases[row].tokens)} " in said[proposals.owners[row]]
+    inputs = (evidence.inputs.get(name, np.zeros(len(found))) for name in GENERAL)
+    counts = np.select([right, saved < 0], [_MISSED, 1], _NO_WORSE)
+    return np.column_stack([*inputs, right, counts])[evidence.is_open]
+
+
+def weigh(
+    tables: Iterable[np.ndarray], prior: Mapping[str, float], pull: float
+) -> dict[str, float]:
+    """The weights that fit some `examples`."""
+    rows = np.concatenate(list(tables))
+    weights = np.array([prior[name] for name in GENERAL])
+    used = np.flatnonzero(rows[:, :-2].any(0))
+    weights[used] = regress(rows[:, used], rows[:, -2], weights[used], pull, rows[:, -1])
+    return dict(zip(GENERAL, weights.tolist(), strict=True))

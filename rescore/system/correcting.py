@@ -23,8 +23,7 @@ def built_in_system(language: str = "en", strength: float = 1.0) -> System:
     if not 0 < strength < math.inf:
         raise InputError(f"The strength must be a number above 0, not {strength}.")
     editor = Editor.untrained(TextNormaliser(language))
-    weights = dict(editor.phrase_weights)
-    weights["bias"] += math.log(strength)
+    weights = {**editor.phrase_weights, "strength": math.log(strength)}
     editor = replace(editor, voting=True, phrase_weights=weights)
     return System({"rank": Rank()}, {"rank": 1.0}, normaliser=editor.normaliser, editor=editor)
 
