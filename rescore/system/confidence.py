@@ -81,7 +81,7 @@ def _evidence(
     text, starts = normaliser.split(written) if normaliser else (written, None)
     starts = np.arange(len(text.sentences.values) + 1) if starts is None else starts
     voters, sentences = lists.top(result.totals, VOTERS), text.sentences
-    owners, rows, heard = voters.rows.astype(np.int64), sentences.rows, lists.sizes > 1
+    owners, rows = voters.rows.astype(np.int64), sentences.rows
     # With the transcript as the hypothesis, every step but a deletion is about one of its words.
     steps = align(lists.hypotheses, replace(text, ids=None).take(owners), voters.values)
     agrees = steps.values[steps.values != DELETION] == CORRECT
@@ -91,8 +91,8 @@ def _evidence(
     for scale in _SCALES:
         chances = posteriors(scale * result.totals[voters.values], voters.offsets)
         votes = agrees * np.repeat(chances, places.lengths)
-        by_word.append(heard[rows] * _logit(np.bincount(places.values, votes, len(rows))))
-        by_utterance.append(heard * _logit(np.bincount(owners, same * chances)))
+        by_word.append(_logit(np.bincount(places.values, votes, len(rows))))
+        by_utterance.append(_logit(np.bincount(owners, same * chances)))
     doubt = np.bincount(rows, 1 - sigmoid(by_word[0]), len(lists))
     letters = np.log([len(word) for word in text.words])[sentences.values]
     by_word += [letters, by_utterance[0][rows], np.ones(len(rows))]

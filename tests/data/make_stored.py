@@ -2,6 +2,7 @@
 
 usage: make_stored.py FOLDER
 
+It makes FOLDER, and FOLDER-neural for the kinds that need torch.
 Run it once for each new format version. The folders of released versions never change.
 """
 
@@ -14,12 +15,18 @@ from pathlib import Path
 import numpy as np
 
 import rescore
+from classing.pos import Tagger
+from lm.lstm import train_lstm
+from rescore.costs.columns import MarkCount, ModelCost
 from rescore.costs.dev import Dev
 from rescore.costs.learned import LearnedCosts
+from rescore.costs.relative import HedgedCost, LetterDistance, Rank
+from rescore.costs.weighted import WeightedSum
 from rescore.fitting.inputs import Inputs
 from rescore.fitting.parts import Parts
-from rescore.fitting.selection import Selection
 from rescore.fitting.tuning import base_columns
+from rescore.route.training import Settings
+from rescore.system.shortlist import Shortlist
 
 EXAMPLE = Path(rescore.__file__).with_name("example")
 SENTENCES = {
@@ -34,55 +41,157 @@ MODELS = {
 }
 
 
+ROWS = [
+    (f"{domain}-{i}", domain, text)
+    for domain, texts in SENTENCES.items()
+    for i, text in enumerate(texts)
+]
+TINY = {"hidden_size": 16, "intermediate_size": 32, "initializer_range": 0.3}
+TINY |= {"num_hidden_layers": 1, "num_attention_heads": 2, "max_position_embeddings": 128}
+LANGUAGE = "vi"  # A system holds its language's word frequencies, and these are few.
+MISHEARD = ["The train to yolk.", "A ticket to leads, please.", "Play some jars", "To tarn wick."]
+
+
 def results(folder):
-    """What the files in `folder` give on two of the example's lists."""
+    """What the files in `folder` give, mostly on two of the example's lists."""
     lists = rescore.read_nbest(EXAMPLE / "test").take(np.arange(2))
-    lists = lists.select(lists.top(lists.ranks, 4))
-    found = {
-        name: rescore.load_model(folder / name).sentence_costs(lists.hypotheses) for name in MODELS
-    }
-    system = rescore.System.load(folder / "system")
-    found |= {f"system {name}": costs for name, costs in system.run(lists).costs.items()}
-    found["system confidences"] = system.confidences(lists).words.values
-    found["router"] = rescore.Router.load(folder / "router").route_lists(lists).posteriors.ravel()
-    return {name: values.astype(float).round(5).tolist() for name, values in found.items()}
+    lists, found, texts = lists.select(lists.top(lists.ranks, 4)), {}, {}
+    for path in sorted(set(folder.iterdir()) - {folder / "expected.json"}):
+        if path.name == "editing":
+            system = rescore.System.load(path)
+            heard = rescore.NBest.of({i: [text] for i, text in enumerate(MISHEARD)})
+            result = system.run(heard, confidences=True)
+            texts["editing"], found["gains"] = list(result), [x.gain for x in result.edits]
+            found["editing confidences"] = result.confidences.words.values
+        elif path.name == "system":
+            system = rescore.System.load(path)
+            found |= {f"system {name}": costs for name, costs in system.run(lists).costs.items()}
+            if system.calibration:
+                found["system confidences"] = system.confidences(lists).words.values
+        elif path.name == "tagger":
+            texts["tagger"] = Tagger.load(path).tag([["play", "the", "song"], ["stop", "rock"]])
+        elif path.name.startswith("router"):
+            found[path.name] = rescore.Router.load(path).route_lists(lists).posteriors.ravel()
+        else:
+            found[path.name] = rescore.load_model(path).sentence_costs(lists.hypotheses)
+    return texts | {name: np.array(x, float).round(5).tolist() for name, x in found.items()}
 
 
 def make(folder, work):
-    rows = [
-        (f"{domain}-{i}", domain, text)
-        for domain in SENTENCES
-        for i, text in enumerate(SENTENCES[domain])
-    ]
-    (work / "text").write_text("".join(f"{key} {text}\n" for key, _, text in rows))
-    (work / "utt2domain").write_text("".join(f"{key} {domain}\n" for key, domain, _ in rows))
-    (work / "lists").write_text("genre\tjazz\ngenre\thip hop\ncity\tyork\ncity\tnew york\n")
     for name, options in MODELS.items():
         options = {key: work / x if key == "predefined" else x for key, x in options.items()}
         rescore.save_model(rescore.train_model(work, **options), folder / name)
+    other = rescore.train_model(rescore.Corpus.of(["play the news"]), "kn", 2)
+    rescore.save_model(rescore.mix([folder / "kn", other]), folder / "mixture")
+    rescore.train_tagger(work / "conllu")[0].save(folder / "tagger")
+    classifiers, settings = ["model-m-ratio", "boosting"], Settings(order=2, rounds=5)
+    router = rescore.train_router(
+        work, work / "dev", classifiers, combination="average", settings=settings
+    )
+    router.save(folder / "router-average")
+    make_system(folder, work)
+    make_editing(folder, work)
 
+
+def make_system(folder, work):
     # Every part that fit can offer, whether or not it would be kept.
-    given = Inputs.read(work, EXAMPLE / "dev", work / "lists", [folder / "kn"], [], [], None)
+    given = Inputs.read(work, EXAMPLE / "dev", work / "lists", [folder / "kn"], language=LANGUAGE)
     given = replace(
         given,
         dev=replace(given.dev, dev=Dev.read(EXAMPLE / "dev").take(np.arange(3)), domains=None),
     )
     parts = Parts(given, pos=False, neural=None)
-    system = Selection(parts.dev, np.arange(3), base_columns(parts.dev.lists)).system(
-        parts.shortlist
-    )
-    columns = dict(system.columns)
+    columns = base_columns(parts.dev.lists)
     for _, offered in parts:
         columns |= offered
     features = replace(parts.features, confusions=True)
     keys = features.matrix(parts.dev.lists)[1][::5]
     columns["learned"] = LearnedCosts.of(features, keys, np.linspace(-1, 1, len(keys)))
+    columns |= {"marks": MarkCount(), "letter_distance": LetterDistance()}
+    columns["hedged"] = HedgedCost(columns["mixture"], parts.spelling)
     weights = dict.fromkeys(columns, 0.1)
-    replace(system, columns=columns, weights=weights, risk_scale=0.5).save(folder / "system")
+    shortlist = Shortlist(WeightedSum({"rank": Rank()}, {"rank": 1.0}), 3)
+    system = rescore.System(columns, weights, shortlist, 0.5, normaliser=given.normaliser)
+    system.save(folder / "system")
     columns["routing"].router.save(folder / "router")
-    (folder / "expected.json").write_text(json.dumps(results(folder)))
+
+
+def make_editing(folder, work):
+    """A system for a recogniser that always makes the same slips."""
+    slips = {"york": "yolk", "leeds": "leads", "jazz": "jars"}
+    with open(work / "dev.jsonl", "w") as dev:
+        for i, (_, _, text) in enumerate(ROWS * 20):
+            said = f"{text} {'please' * (i % 3 == 0)} now".split()
+            heard = " ".join(slips.get(word, word) for word in said)
+            hyps = [f"{heard} now".capitalize(), heard.capitalize()]
+            print(json.dumps({"id": i, "ref": " ".join(said), "hyps": hyps}), file=dev)
+    fitted = rescore.fit(work, work / "dev.jsonl", language=LANGUAGE, phrases=["Tarnwick"])
+    fitted.system.save(folder / "editing")
+
+
+def save_random_llama(folder):
+    import tokenizers
+    import transformers
+
+    from lm.torch_support import seeded
+
+    bpe = tokenizers.ByteLevelBPETokenizer()
+    bpe.train_from_iterator([text for _, _, text in ROWS], 264, special_tokens=["<end>"])
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizers.Tokenizer.from_str(bpe.to_str()), eos_token="<end>"
+    ).save_pretrained(folder)
+    with seeded(0):
+        model = transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=264, **TINY))
+    model.save_pretrained(folder)
+
+
+def save_random_bert(folder, words):
+    import transformers
+
+    from lm.torch_support import seeded
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
+    with seeded(0):
+        model = transformers.BertModel(transformers.BertConfig(vocab_size=len(words), **TINY))
+    model.save_pretrained(folder)
+    (folder / "vocab.txt").write_text("\n".join(words))
+
+
+def make_neural(folder, work):
+    from rescore.neural import TopOfList
+    from rescore.neural.causal_lm import CausalLm
+
+    text = rescore.read_corpus(work)
+    save_random_llama(work / "llama")
+    save_random_bert(work / "bert", text.words)
+    lstm = train_lstm(text, units=16, epochs=20)
+    rescore.save_model(lstm, folder / "lstm")
+    ranker = WeightedSum({"lstm": ModelCost(lstm)}, {"lstm": 1.0})
+    top = TopOfList(CausalLm.from_pretrained(work / "llama"), ranker, "lstm", size=3)
+    rescore.System({"causal_lm": top}, {"causal_lm": 1.0}).save(folder / "system")
+    settings = Settings(embedding=8, hidden=4, encoder=str(work / "bert"), epochs=20)
+    for name in "gru", "encoder":
+        router = rescore.train_router(work, work / "dev", [name], settings=settings)
+        router.save(folder / f"router-{name}")
+
+
+def write_inputs(work):
+    (work / "dev").mkdir()
+    for data, end in (work, ""), (work / "dev", " today"):
+        (data / "text").write_text("".join(f"{key} {text}{end}\n" for key, _, text in ROWS))
+        (data / "utt2domain").write_text("".join(f"{key} {domain}\n" for key, domain, _ in ROWS))
+    (work / "lists").write_text("genre\tjazz\ngenre\thip hop\ncity\tyork\ncity\tnew york\n")
+    (work / "conllu").write_text("1\tplay\t_\tVERB\t_\n2\tthe\t_\tDET\t_\n3\tsong\t_\tNOUN\t_\n")
+
+
+def make_all(folder, work):
+    write_inputs(work)
+    for maker, place in (make, folder), (make_neural, Path(f"{folder}-neural")):
+        place.mkdir()
+        maker(place, work)
+        (place / "expected.json").write_text(json.dumps(results(place)))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        make(Path(sys.argv[1]), Path(scratch))
+        make_all(Path(sys.argv[1]), Path(scratch))

@@ -15,7 +15,7 @@ from rescore.costs.columns import TableCost, WordCount
 from rescore.data.lists import NBest
 from rescore.system.system import System
 
-from support import EXAMPLE, SHARED, needs, refusal, run, write
+from support import EXAMPLE, ROOT, SHARED, needs, refusal, run, write
 
 ODD = [
     ["1234", "1235", "1243", "2234", "1239"],
@@ -202,3 +202,10 @@ def test_a_lone_hypothesis_is_judged_by_its_words(fitted):
     lone = {"sense": ["play some jazz"], "gibberish": ["zorp the blah of mat"]}
     sense, gibberish = System.load(fitted).confidences(batch(lone)).utterances
     assert gibberish < 0.2 and gibberish < sense < 0.99
+
+
+def test_format_1_keeps_its_confidence_in_a_lone_hypothesis():
+    system = System.load(ROOT / "tests" / "data" / "format-1" / "system")
+    one, two = (system.confidences(batch({"u": ["play some jazz"] * n})) for n in (1, 2))
+    assert one.utterances == pytest.approx(two.utterances)
+    assert one.words.values == pytest.approx(two.words.values)
