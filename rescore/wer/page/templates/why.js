@@ -65,8 +65,9 @@ function why(u) {
   const key = reasons.rivals[u].some(([, , , , margins]) => margins) && [
     " Weighted costs that favour ", h("b.for-choice", "+ the choice"), " and ", h("b.for-rival", "− its rival"), ":",
   ];
+  const edited = reasons.edits[u].length ? ", and then edited it" : "";
   return [
-    h("p.dim", `The system chose rank ${reasons.ranks[u]}.`, rivals.length ? key : " The list had no other words."),
+    h("p.dim", `The system chose rank ${reasons.ranks[u]}${edited}.`, rivals.length ? key : " The list had no other words."),
     rivals,
   ];
 }
