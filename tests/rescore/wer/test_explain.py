@@ -13,12 +13,13 @@ from rescore.costs.dev import Dev
 from rescore.data.lists import NBest
 from rescore.edits.rendering import Edit
 from rescore.system.system import System
+from rescore.text.normaliser import TextNormaliser
 from rescore.wer.page.effects import errors_saved
 from rescore.wer.page.explain import explain
 from rescore.wer.page.writing import write_system_page
 from rescore.wer.summary import Rules, word_error_rate
 
-from support import random_sentences, refusal, write
+from support import random_sentences, refusal, run, write
 
 
 @pytest.fixture
@@ -52,6 +53,15 @@ def test_off_its_topic_no_costs_are_given_as_the_reason(dev):
     casts = explain(replace(result, strays=np.arange(20) < 5), dev, np.arange(20))
     told = [any("topic" in (x.ruled_out or "") for x in cast) for cast in casts]
     assert told == [True] * 5 + [False] * 15
+
+
+def test_report_listens_for_phrases_unless_edits_are_off(tmp_path):
+    write(tmp_path, text="u1 call tobias wendeborn\n", words_text="u1-1 call tobias wendeborne\n")
+    write(tmp_path, names="Tobias Wendeborn\n")
+    System({"n": WordCount()}, {"n": 1.0}, normaliser=TextNormaliser()).save(tmp_path / "system")
+    given = tmp_path / "system", tmp_path, tmp_path / "p.html", "--phrases", tmp_path / "names"
+    assert run("report", *given).count("Phrase recall 100.00") == 1
+    assert run("report", *given, "--no-edits").count("Phrase recall 0.00") == 2
 
 
 def test_each_edit_is_credited_with_the_errors_it_saves():
