@@ -120,16 +120,16 @@ def aligned(words: Words, old: Ragged, new: Ragged, owners: np.ndarray) -> Ragge
     return align(Corpus(words.names, old), Corpus(words.names, new), owners)
 
 
-def differences(steps: Ragged) -> np.ndarray:
+def differences(steps: Ragged, longest: int = LONGEST_SPAN) -> np.ndarray:
     """Rows of a pair's number, a span of its old text, and the span of the new text for it.
 
     There is one for each run of steps that are not matches, and one for each of its steps.
     """
-    return _differences(steps.values, steps.offsets)
+    return _differences(steps.values, steps.offsets, longest)
 
 
 @kernel
-def _differences(steps: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def _differences(steps: np.ndarray, offsets: np.ndarray, longest: int) -> np.ndarray:
     found, count = np.empty((2 * np.count_nonzero(steps), 5), np.int64), 0
     for pair in range(len(offsets) - 1):
         i = j = old = new = run = 0
@@ -140,7 +140,7 @@ def _differences(steps: np.ndarray, offsets: np.ndarray) -> np.ndarray:
                 found[count] = pair, i, after, j, beyond
                 count, run = count + 1, run + 1
             else:
-                if run > 1 and max(i - old, j - new) <= LONGEST_SPAN:
+                if run > 1 and max(i - old, j - new) <= longest:
                     found[count] = pair, old, i, new, j
                     count += 1
                 old, new, run = after, beyond, 0

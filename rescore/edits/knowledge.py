@@ -15,7 +15,7 @@ from lm.vocab import EOS
 from rescore.costs.columns import ModelCost
 from rescore.edits.alikes import Alikes
 from rescore.edits.dictionary import Dictionary
-from rescore.edits.draft import LONGEST_SPAN, Draft, aligned, differences, ngrams
+from rescore.edits.draft import Draft, aligned, differences, ngrams
 from rescore.edits.judging import judge
 from rescore.edits.proposals import Proposals, leads
 from rescore.edits.words import Words
@@ -24,7 +24,7 @@ from rescore.text.words import sequence_keys
 
 _LEAST_GAIN = 0.7
 
-_TARGET_WORDS = 3
+_TARGET_WORDS, _REWRITE_WORDS = 3, 6
 _MOST_TARGETS = 40_000  # Of TRAIN's n-grams of several words, and of its words.
 _SAMPLE = 2_000_000  # Words of TRAIN that they are counted in.
 _FAMILIAR = 20  # A span that TRAIN has this often is not looked up.
@@ -132,20 +132,20 @@ class Rewrites(Stored, kind="edits/rewrites"):
         """From hypotheses, and the reference of each."""
         heard, said = with_markers(heard), with_markers(said)
         steps = aligned(words, heard, said, np.arange(len(heard)))
-        owners, starts, spans = ngrams(heard, LONGEST_SPAN)
+        owners, starts, spans = ngrams(heard, _REWRITE_WORDS)
         keys, ids, seen = np.unique(sequence_keys(spans), return_inverse=True, return_counts=True)
         errors = np.r_[0, np.cumsum(steps.values[steps.values != INSERTION] != CORRECT)]
         starts = starts + heard.offsets[owners]
         wrong = np.bincount(ids, errors[starts + spans.lengths] > errors[starts], len(keys))
 
         # Each difference alone, and with the word before it, the word after it, or both.
-        found = differences(steps)
+        found = differences(steps, _REWRITE_WORDS)
         found = np.concatenate(
             [found + np.array([0, -a, b, -a, b]) for a in (0, 1) for b in (0, 1)]
         )
         pair, i, j, a, b = found.T
         inside = (i >= 0) & (a >= 0) & (j <= heard.lengths[pair]) & (b <= said.lengths[pair])
-        found = found[inside & (i < j) & (j - i <= LONGEST_SPAN)]
+        found = found[inside & (i < j) & (j - i <= _REWRITE_WORDS)]
         pair, i, j, a, b = found[intern(sequence_keys(Ragged.from_matrix(found)))[1]].T
         old = Ragged.from_spans(heard.values, heard.offsets[pair] + i, j - i)
         new = Ragged.from_spans(said.values, said.offsets[pair] + a, b - a)
@@ -156,7 +156,7 @@ class Rewrites(Stored, kind="edits/rewrites"):
         order = order[np.arange(len(order)) - rows[order].searchsorted(rows[order]) < _REWRITES]
         order = order[counts[order] > _RARE_REWRITE * seen[rows[order]]]
 
-        spoken = sequence_keys(ngrams(said, LONGEST_SPAN)[2])
+        spoken = sequence_keys(ngrams(said, _REWRITE_WORDS)[2])
         places = keys.searchsorted(spoken).clip(max=len(keys) - 1)
         meant = np.bincount(places, keys[places] == spoken, len(keys))
         sizes = np.bincount(rows[order], minlength=len(keys))
@@ -170,12 +170,12 @@ class Rewrites(Stored, kind="edits/rewrites"):
         )
 
     def facts(self, rows: Ragged) -> np.ndarray:
-        """How often each row was heard, how much of that wrongly, and how often said against that."""
+        """How often each row was heard, what share wrongly, and how often said against that."""
         seen, wrong, meant = self.sightings[self.old.find(sequence_keys(rows))].T
         return np.column_stack([seen, (wrong + 0.1) / (seen + 1), (meant + 3) / (seen + 3)])
 
     def propose(self, draft: Draft) -> Proposals:
-        owners, starts, spans = ngrams(with_markers(draft.text), LONGEST_SPAN)
+        owners, starts, spans = ngrams(with_markers(draft.text), _REWRITE_WORDS)
         rows = self.old.find(sequence_keys(spans)) % len(self.options)
         options = self.options.take(rows)
         at, counts = options.rows, self.counts[options.values]

@@ -13,7 +13,6 @@ from rescore.edits.sounds import LONGEST, distance
 from rescore.text.align import CORRECT, DELETION, INSERTION
 
 _SLOTS = 5  # Voters that get a column of their own.
-_ABSENT = -9
 _REACH = 5  # Tokens that a window may go past its span.
 _MEASURES = "by posterior", "by rank", "mean", "before", "nearest after"
 VOTES = (
@@ -22,6 +21,7 @@ VOTES = (
     *("voters", "doubt"),
     *(f"voter {slot + 1}" for slot in range(_SLOTS)),
 )
+_MEAN = VOTES.index("words mean")
 _SUPPORT = 3 * len(_MEASURES)
 
 
@@ -88,7 +88,7 @@ def _votes(draft: tuple, voters: tuple, proposals: tuple, spellings: tuple) -> n
         for voter in range(groups[u], groups[u + 1]):
             by_rank += 1 / (1 + ranks[voter])
         for slot in range(_SLOTS):
-            found[p, len(VOTES) - _SLOTS + slot] = _ABSENT
+            found[p, len(VOTES) - _SLOTS + slot] = np.inf
         for voter in range(groups[u], groups[u + 1]):
             at, low, high = place_ends[voter], i, j
             while low > max(i - _REACH, 0) and not places[at + low - 1, 1]:
@@ -134,4 +134,7 @@ def _votes(draft: tuple, voters: tuple, proposals: tuple, spellings: tuple) -> n
             found[p, _SUPPORT + 5] += shares[voter] * (1 - shares[voter])
             if 0 <= slots[voter] < _SLOTS:
                 found[p, len(VOTES) - _SLOTS + slots[voter]] = gaps[0, 1] - gaps[0, 0]
+        for at in range(len(VOTES) - _SLOTS, len(VOTES)):
+            if found[p, at] == np.inf:  # One that is absent goes with the rest.
+                found[p, at] = found[p, _MEAN]
     return found

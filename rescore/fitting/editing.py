@@ -32,9 +32,12 @@ from rescore.fitting.folds import assign_folds
 from rescore.fitting.jackknife import FOLDS
 from rescore.fitting.parts import Parts
 from rescore.system.result import Result
+from collections.abc import Iterator
+from rescore.text.align import count_errors
 
 log = logging.getLogger(__name__)
 
+_STARTS, _ENOUGH_WORDS = 4, 50_000  # Hypotheses of a list to start from, to reach this many.
 _HEARD = 3  # Hypotheses of each list that rewrites are learned from.
 _HARMFUL = 4  # Examples kept for each other one. They are many, and much alike.
 _BREAKING = 2.0  # The weight of an example whose utterance is right as it is.
@@ -182,17 +185,31 @@ class Learner:
         return data.dev.lists.hypotheses.take(top.values), data.dev.references.take(top.rows)
 
     def _examples(self, fold: int) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray]:
-        """The names of the features, their values, the errors saved, and if there were none before."""
+        """The features' names and values, the errors saved, and if there were none before."""
         knowledge, inputs, saved, right = self._knowledge[fold], [], [], []
+        for dev, rows, is_choice, draft in self._starts(fold):
+            draft, proposals = knowledge.propose(draft)
+            if not is_choice:  # From here, a vote for the best hypothesis is all too easy.
+                proposals = proposals.take(np.flatnonzero(proposals["heard"] == 0))
+            features, references = describe(knowledge, draft, proposals), dev.references.take(rows)
+            inputs.append(matrix(features))
+            saved.append(errors_saved(draft, proposals, references))
+            errors = count_errors(references, Corpus(draft.words.names, draft.text), np.arange(len(rows)))
+            right.append((errors == 0)[proposals.owners])
+        return list(features), np.concatenate(inputs), np.concatenate(saved), np.concatenate(right)
+
+    def _starts(self, fold: int) -> Iterator[tuple[Dev, np.ndarray, bool, Draft]]:
+        """Drafts of a fold's utterances: the choices and, if they are few, other hypotheses too."""
+        words = sum(len(draft.text.values) for draft in self._drafts)
         for data, whole in zip(self._sets, self._drafts, strict=True):
             rows = np.flatnonzero(data.folds == fold)[:: len(whole.text.values) // _MOST_WORDS + 1]
-            draft = whole.revised(rows)
-            draft, proposals = knowledge.propose(draft)
-            features = describe(knowledge, draft, proposals)
-            inputs.append(matrix(features))
-            right.append((data.dev.errors[data.chosen[rows]] == 0)[proposals.owners])
-            saved.append(errors_saved(draft, proposals, data.dev.references.take(rows)))
-        return list(features), np.concatenate(inputs), np.concatenate(saved), np.concatenate(right)
+            yield data.dev, rows, True, whole.revised(rows)
+            top = data.dev.lists.top(data.totals, _STARTS)
+            for place in range(1, min(_STARTS, _ENOUGH_WORDS // max(words, 1))):
+                some = rows[top.lengths[rows] > place]
+                others = top.values[top.offsets[some] + place]
+                tokens = [data.dev.lists.hypotheses[row] for row in others.tolist()]
+                yield data.dev, some, False, whole.rewritten(some, tokens)
 
 
 def judges(mixture: Mixture) -> list[ModelCost]:
