@@ -19,7 +19,7 @@ _NEGATIONS = {  # Patterns of whole words.
     "aint mustnt neednt shant nah noone \\w*n't",
     "de": "nein nicht nichts nie niemals niemand ohne weder kein keine keinem keinen keiner keines",
     "es": "no ni nunca jamás nada nadie sin tampoco ningún ninguna ninguno",
-    "fr": "non ne pas jamais rien sans ni aucun aucune n'\\w+",
+    "fr": "non ne pas jamais rien sans ni aucun aucune n",
     "it": "no non mai niente nulla senza né nessun nessuna nessuno",
     "nl": "nee niet niets nooit niemand geen zonder",
     "pt": "não nem nunca jamais nada ninguém sem nenhum nenhuma",

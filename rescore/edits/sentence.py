@@ -33,7 +33,7 @@ class Sentence:
     """Written words, with the characters of each token. Gap i is what comes before token i."""
 
     def __init__(self, words: list[str], normaliser: TextNormaliser) -> None:
-        self.words, self.text = words, " ".join(words)
+        self.words, self.text, self._normaliser = words, " ".join(words), normaliser
         self.starts = [0, *accumulate(len(word) + 1 for word in words)]
         by_word = normaliser.sentence_pieces(words)
         self.offsets = [0, *accumulate(map(len, by_word))]  # Of each word, among the tokens.
@@ -94,7 +94,7 @@ class Sentence:
 
     def spacing(self, left: str, right: str) -> str:
         """What goes between two words."""
-        if (left[-1] in _CURRENCIES and right[0].isdigit()) or right[0] == "%":
+        if self._clings(left, right):
             return ""
         has_spaces = len(self.words) == len(self.tokens) > 1  # Even between Chinese characters.
         return " " * (has_spaces or not (is_spaceless(left[-1]) or is_spaceless(right)))
@@ -141,15 +141,20 @@ class Sentence:
     def _starts_sentence(self, i: int) -> bool:
         return not i or bool(ends_sentence(self.gap(i)))
 
+    def _clings(self, left: str, right: str) -> bool:
+        is_amount = (left[-1] in _CURRENCIES and right[0].isdigit()) or right[0] == "%"
+        return is_amount or self._normaliser.is_elided(left.rpartition(" ")[2])
+
     def _spaced(self, start: int, stop: int, new: str, i: int, j: int) -> Splice:
         """With spaces, or none, between the new words and tokens i - 1 and j."""
         text, before, after = self.text, self._gap(i)[0], self._gap(j)[1]
-        if new[0] == "%" and text[before:start] == " ":
+        left, right = self.written(i - 1, i) if i else text[:start], text[after : after + 1]
+        if i and text[before:start] == " " and self._clings(left, new):
             start = before
-        if new[-1] in _CURRENCIES and text[stop:after] == " " and text[after : after + 1].isdigit():
+        if right and text[stop:after] == " " and self._clings(new, right):
             stop = after
         if start and (start == before or not self.tokens):
-            new = self.spacing(text[start - 1], new) + new
+            new = self.spacing(left, new) + new
         if j < len(self.tokens) and (stop == after or i == j):
             new += self.spacing(new, text[stop])
         return Splice(start, stop, new)

@@ -18,6 +18,7 @@ from rescore.text import numbers
 
 SPACELESS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u30fc"
 _APOSTROPHES = "'\u2019\u2018\u02bc\u00b4`"
+_ELIDED = {"fr": "[cdjlmnst]|(?:jus|lors|puis)?qu", "it": "[cdl]|un|(?:a|da|de|ne|que|su)ll"}
 _INVISIBLE = "\u00ad\u200c\u200d"
 _CLOSERS = {"[": "]", "<": ">", "(": ")", "*": "*"}
 _TAG = re.compile(r"\[[^\]\d]*\]|<[^>\d]+>|(?<!\w)\([^)\d]+\)|\*[^*\d]+\*")
@@ -67,7 +68,8 @@ class TextNormaliser(Stored, kind="normaliser"):
             apostrophes=all(re.search(rf"\w[{_APOSTROPHES}]\w", " ".join(x.words)) for x in texts),
         )
         marked = ((word, made.tokens(word)) for word in _plain_tokens(train.words))
-        kept = (w for w, tokens in marked if tokens != [w] and (models or len(tokens) < 2))
+        marked = ((word, tokens) for word, tokens in marked if tokens != [made._fold(word)])
+        kept = (word for word, tokens in marked if models or len(tokens) < 2)
         return replace(made, kept=sorted(w for w in kept if models or not numbers.has_digit(w)))
 
     def __call__(self, text: Corpus) -> Corpus:
@@ -104,7 +106,7 @@ class TextNormaliser(Stored, kind="normaliser"):
         pieces: list[Piece] = []
         owed = None  # A currency's symbol, which is said after its amount.
         untagged = _TAG.sub(lambda tag: " " * len(tag[0]), word)
-        for match in _patterns()[0].finditer(untagged):
+        for match in _tokeniser(self.language).finditer(untagged):
             token, span = self._fold(match[0]), match.span()
             if match.lastgroup == "dotted":
                 token = token.rstrip(".") + "."
@@ -117,7 +119,7 @@ class TextNormaliser(Stored, kind="normaliser"):
                 if owed and (name := numbers.currency(owed.token, token, self.language)):
                     said, span, owed = [*said, name], (owed.start, span[1]), None
                 if said != [token]:  # Its words may be in a script without spaces.
-                    said = [m[0] for m in _patterns()[0].finditer(" ".join(said))]
+                    said = [m[0] for m in _tokeniser("").finditer(" ".join(said))]
                 pieces += [Piece(part, *span) for part in said]
         return [piece for piece in (*pieces, owed) if piece and piece.token]
 
@@ -126,6 +128,11 @@ class TextNormaliser(Stored, kind="normaliser"):
         text = Corpus(words, Ragged.positions(np.array([0, len(words)])))
         tagged = self._in_long_tags(text).tolist()
         return [[] if tag else self.pieces(word) for word, tag in zip(words, tagged, strict=True)]
+
+    def is_elided(self, word: str) -> bool:
+        """Whether the next word follows it with no space, as after the French "l'"."""
+        elided = _ELIDED.get(self.language)
+        return bool(elided and re.fullmatch(f"(?i:{elided})[{_APOSTROPHES}]", word))
 
     def validate(self) -> None:
         require(all(isinstance(word, str) for word in self.kept))
@@ -153,7 +160,7 @@ class TextNormaliser(Stored, kind="normaliser"):
             token = token.replace("\u0451", "\u0435")
         if token.lstrip("-")[:1].isdigit():
             token = numbers.ungrouped(token, self.language)
-        return token if self.apostrophes else token.replace("'", "")
+        return token if self.apostrophes and not self.is_elided(token) else token.replace("'", "")
 
     def _in_long_tags(self, text: Corpus) -> np.ndarray:
         """Which words are part of a sound tag of several words, such as "(upbeat music)"."""
@@ -170,11 +177,18 @@ class TextNormaliser(Stored, kind="normaliser"):
 
 def is_spaceless(text: str) -> bool:
     """Whether it starts in a script that has no spaces between words."""
-    return not text[:1].isascii() and bool(_patterns()[1].match(text))
+    return not text[:1].isascii() and bool(_spaceless().match(text))
 
 
 @cache
-def _patterns() -> tuple[Any, Any]:
+def _spaceless() -> Any:
+    import regex
+
+    return regex.compile(f"[{SPACELESS}]")
+
+
+@cache
+def _tokeniser(language: str) -> Any:
     import regex  # `re` knows no scripts, and takes combining marks for punctuation.
 
     letters = rf"[[\p{{L}}\p{{M}}\p{{N}}_{_INVISIBLE}]--[{SPACELESS}]]+"
@@ -182,11 +196,12 @@ def _patterns() -> tuple[Any, Any]:
     in_number = r"(?<=\d) (?: [.,:](?=\d) | [\u00a0\u202f](?=\d\d\d\b) )"
     token = rf"""
         [[{SPACELESS}]&&[\p{{L}}\p{{N}}]]\p{{M}}*
+      | (?i:{_ELIDED.get(language, "(?!)")}) [{_APOSTROPHES}]
       | (?P<dotted> (?:[\p{{Lu}}\p{{Ll}}]\.)+ [\p{{Lu}}\p{{Ll}}] (?:\.|\b) )
       | (?:{sign})? {letters} (?: (?: [{_APOSTROPHES}] | {in_number} ) {letters} )*
       | [%\uff05&+@\u00b0\p{{Sc}}]
     """
-    return regex.compile(token, regex.V1 | regex.X), regex.compile(f"[{SPACELESS}]")
+    return regex.compile(token, regex.V1 | regex.X)
 
 
 def _number_style(tokens: Corpus, language: str) -> str | None:

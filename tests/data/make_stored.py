@@ -119,7 +119,7 @@ def make_system(folder, work):
 def make_editing(folder, work):
     """A system for a recogniser that always makes the same slips."""
     slips = {"york": "yolk", "leeds": "leads", "jazz": "jars"}
-    with open(work / "dev.jsonl", "w") as dev:
+    with (work / "dev.jsonl").open("w") as dev:
         for i, (_, _, text) in enumerate(ROWS * 20):
             said = f"{text} {'please' * (i % 3 == 0)} now".split()
             heard = " ".join(slips.get(word, word) for word in said)

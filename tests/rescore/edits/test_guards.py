@@ -103,7 +103,7 @@ def test_the_same_meaning_needs_none(edit):
         ("de", "das ist [möglich>unmöglich]", False),
         ("fr", "quatre [vingt>] dix", False),
         ("fr", "[moins>mois] trois", False),
-        ("fr", "ce [c'est>n'est] vrai", False),
+        ("fr", "ce [l>n] est vrai", False),
         ("es", "[doscientos>trescientos] euros", False),
         ("ru", "до [двух>трех] часов", False),
         ("ru", "[два>две] минуты", True),

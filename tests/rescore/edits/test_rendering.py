@@ -118,6 +118,9 @@ def test_digits_stay_unless_they_change(text, wanted, voters, written):
     [
         ("de", "die straße", "die strafe", "die strasse", "die straße"),
         ("de", "Die Straße ist da.", "Die Strafe.", "die strasse", "Die Straße."),
+        ("fr", "c'est l'avion", "C'est la viande.", "c est l avion", "C'est l'avion."),
+        ("fr", "c'est l'avion", "C’est l’état.", "c est le train", "C’est le train."),
+        ("fr", "c'est l'avion", "Le état d'Amiens.", "l état d orléans", "L'état d'Orléans."),
         ("ru", "это ёлка", "это полка", "это елка", "это ёлка"),
         ("en", "I DON'T", "they donut", "they dont", "they don't"),
         ("en", "Tarnwick is far.", "To tarmac.", "to tarnwick", "To Tarnwick."),

@@ -78,6 +78,22 @@ def test_what_one_text_leaves_unwritten_goes_from_all(train, lists, met):
     assert " ".join(normaliser.phrase("Take 250, it's")) == met
 
 
+@pytest.mark.parametrize(
+    ("language", "train", "lists"),
+    [
+        ("en", "i don't know", "i dont know"),
+        ("ru", "\u0435\u0449\u0451", "\u0415\u0449\u0435."),
+        ("fr", "c' est l' avion aujourd'hui", "C\u2019est l'avion, aujourd'hui !"),
+        ("fr", "c est l avion", "C'est l'avion."),
+        ("it", "dell' acqua", "Dell'acqua."),
+        ("zh", "\u4e8c \u5341 \u4e94 \u4e2a", "25\u4e2a\u3002"),
+    ],
+)
+def test_plain_train_meets_written_lists(language, train, lists):
+    normaliser = TextNormaliser.for_texts(language, Corpus.of([train]), [Corpus.of([lists])])
+    assert normaliser.phrase(train) == normaliser.phrase(lists)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_tokens_are_stable_and_know_their_characters(seed):
     rng = random.Random(seed)
