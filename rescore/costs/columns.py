@@ -176,15 +176,6 @@ class UnknownCount(PerWord, kind="unknown-count"):
         return "words that the model does not know"
 
 
-@dataclass(frozen=True)
-class MarkCount(PerWord, kind="mark-count"):
-    def token_costs(self, words: list[str]) -> np.ndarray:
-        return np.array([word.istitle() + (not word[-1].isalnum()) for word in words], np.float64)
-
-    def describe(self) -> str:
-        return "capitals and punctuation"
-
-
 def spread(lists: NBest, costs: np.ndarray) -> float:
     """How far a cost typically is above its list's lowest. Huge ones would swamp a mean."""
     costs = costs.clip(max=1e300)

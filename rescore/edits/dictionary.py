@@ -64,7 +64,12 @@ class Dictionary(Stored, kind="edits/dictionary"):
             [self.vocab.words[len(SPECIAL) + x] for x in targets.tolist()]
         )
         new = Ragged.from_matrix(ids[:, None])
-        said: dict[str, np.ndarray | float] = {"likeness": likeness, "lead": lead, "dictionary": 1, "target length": 1}
+        said: dict[str, np.ndarray | float] = {
+            "likeness": likeness,
+            "lead": lead,
+            "dictionary": 1,
+            "target length": 1,
+        }
         stops = starts[at] + spans.lengths[at]
         return replace(draft, words=words), Proposals.of(owners[at], starts[at], stops, new, said)
 

@@ -5,7 +5,7 @@ has seen neither its utterance nor its speaker.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -32,7 +32,6 @@ from rescore.fitting.folds import assign_folds
 from rescore.fitting.jackknife import FOLDS
 from rescore.fitting.parts import Parts
 from rescore.system.result import Result
-from collections.abc import Iterator
 from rescore.text.align import count_errors
 
 log = logging.getLogger(__name__)
@@ -194,7 +193,9 @@ class Learner:
             features, references = describe(knowledge, draft, proposals), dev.references.take(rows)
             inputs.append(matrix(features))
             saved.append(errors_saved(draft, proposals, references))
-            errors = count_errors(references, Corpus(draft.words.names, draft.text), np.arange(len(rows)))
+            errors = count_errors(
+                references, Corpus(draft.words.names, draft.text), np.arange(len(rows))
+            )
             right.append((errors == 0)[proposals.owners])
         return list(features), np.concatenate(inputs), np.concatenate(saved), np.concatenate(right)
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from lm.corpus import Corpus
-from lm.kneser_ney import train_kneser_ney
 from lm.ragged import Ragged
-from rescore.costs.columns import MarkCount, ModelCost, WordCount
+from rescore.costs.columns import WordCount
 from rescore.costs.dev import Dev
 from rescore.costs.relative import Rank
+from rescore.costs.style import MarkCount, StyleCost
 from rescore.costs.tuner import tune_weights
 from rescore.costs.weighted import WeightedSum
 
@@ -27,9 +27,9 @@ def learn_style(dev: Dev, chosen: np.ndarray, train: Corpus | None) -> WeightedS
         < _ENOUGH
     ):
         return None
-    columns = {"rank": Rank(), "word_count": WordCount(), "mark_count": MarkCount()}
+    columns = {"rank": Rank(), "word_count": WordCount(), **MarkCount.all()}
     if train:
         sample = train.take(np.arange(0, len(train), len(train) // _SENTENCES + 1))
-        columns["bigram"] = ModelCost(train_kneser_ney(sample, 2, quiet=True))
+        columns["trigram"] = StyleCost.of(sample)
     costs = {name: column.costs(forms.lists) for name, column in columns.items()}
     return WeightedSum(columns, tune_weights(forms, costs))

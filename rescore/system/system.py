@@ -46,6 +46,7 @@ store.declare_homes(
     {
         "learned": "rescore.costs.learned",
         "spelling-cost": "rescore.costs.spelling",
+        "style": "rescore.costs.style",
         "topic": "rescore.costs.topic",
         "edits": "rescore.edits.editor",
         "frequencies": "rescore.text.frequencies",
