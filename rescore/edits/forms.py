@@ -10,7 +10,7 @@ import numpy as np
 from lm.corpus import Corpus
 from lm.store import Stored, require
 from lm.vocab import Vocabulary
-from rescore.edits.sentence import ends_sentence, uncapitalised
+from rescore.edits.marks import ends_sentence, uncapitalised
 from rescore.text.frequencies import frequencies
 from rescore.text.normaliser import TextNormaliser
 

@@ -9,7 +9,8 @@ from itertools import chain, groupby, pairwise
 from lm.corpus import Corpus
 from lm.files import split_words
 from rescore.edits.forms import Forms
-from rescore.edits.sentence import Sentence, Splice, capitalised, uncapitalised
+from rescore.edits.marks import capitalised, is_barrier, uncapitalised
+from rescore.edits.sentence import Sentence, Splice
 from rescore.text.normaliser import TextNormaliser
 from rescore.text.words import with_sentences
 
@@ -144,7 +145,7 @@ def _between_marks(sentence: Sentence, change: Change) -> list[Change]:
     start, stop, new = change.start, change.stop, change.new
     inside = range(start + 1, stop)
     if change.phrases or len(new) != stop - start:
-        return [] if any(map(sentence.is_barrier, inside)) else [change]
+        return [] if any(is_barrier(sentence.gap(i)) for i in inside) else [change]
     cuts = [start, *(i for i in inside if sentence.has_mark(i)), stop]
     gain = change.gain / (len(cuts) - 1)
     return [

@@ -1,24 +1,16 @@
 """Written text as tokens with marks between them, and how new words go in among those marks."""
 
-# ruff: noqa: RUF001
-
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from rescore.edits.marks import capitalised, ends_sentence, is_pause, merged, uncapitalised
 from rescore.text.normaliser import Piece, TextNormaliser, is_spaceless
 
-_ENDS, _PAUSES, _HYPHENS = ".?!。？！؟।", ",;:…，、；：،", "-‐‑–—/"
-_OPENERS, _CLOSERS = "\"'“„‘«([「『（《¿¡", "\"'”“’»)]」』）》?!"
-_PAIRS = {a + b for a, b in zip(_OPENERS, _CLOSERS, strict=True)}
 _CURRENCIES = "$€£¥₹"
 _NEAREST = 8  # Places of a token that are tried, either side of where it is expected.
-_LOOSE = re.compile(f"^(?:[{_HYPHENS}]$|(?:[ {_ENDS}{_PAUSES}]|[{_HYPHENS}]+ )+)")  # But no sign.
-
-ends_sentence = re.compile(f"[{_ENDS}]").search
 
 
 class Splice(NamedTuple):
@@ -51,10 +43,7 @@ class Sentence:
         return self.text[slice(*self._gap(i))]
 
     def words_of(self, splice: Splice) -> tuple[int, int]:
-        first, last = (
-            bisect_right(self.starts, splice.start),
-            bisect_right(self.starts, splice.stop),
-        )
+        first, last = (bisect_right(self.starts, at) for at in splice[:2])
         return first - 1, min(last, len(self.words))
 
     def places(self, tokens: Sequence[str], near: int) -> Iterator[int]:
@@ -76,10 +65,6 @@ class Sentence:
 
     def has_mark(self, i: int) -> bool:
         return bool(self.gap(i).strip(" -"))
-
-    def is_barrier(self, i: int) -> bool:
-        """Whether a gap has a tag, a bracket or a quotation mark, which no edit may remove."""
-        return bool(self.gap(i).strip(f" {_ENDS}{_PAUSES}{_HYPHENS}"))
 
     def wants_capital(self, i: int) -> bool:
         """Whether a token starts a sentence, in text that has capitals there."""
@@ -104,35 +89,34 @@ class Sentence:
         return self._spaced(self._gap(i)[1], self._gap(j)[0], new, i, j)
 
     def insertion(self, i: int, new: str, keep_capital: bool) -> Splice:
+        """Unless told to `keep_capital`, a sentence's old first word gives it up."""
         before, start = self._gap(i)
         if i == len(self.tokens):  # Before any final punctuation.
             end = before if i else start
             return self._spaced(end, end, new, i, i)
-        if not self.text[start].isalpha():  # A number keeps its signs.
-            start -= len(self.gap(i).rpartition(" ")[2]) * (not i or " " in self.gap(i))
-        splice = self._spaced(
-            start, start, capitalised(new) if self.wants_capital(i) else new, i, i
-        )
-        if keep_capital or not self.wants_capital(i):
-            return splice
-        stop = self.pieces[i].stop  # The capital has moved to the new word.
-        return Splice(splice.start, stop, splice.new + uncapitalised(self.text[splice.stop : stop]))
+        if not self.text[start].isalpha() and (not i or " " in self.gap(i)):
+            start -= len(self.gap(i).rpartition(" ")[2])  # An amount keeps its sign.
+        if not self.wants_capital(i):
+            return self._spaced(start, start, new, i, i)
+        start, stop, new = self._spaced(start, start, capitalised(new), i, i)
+        end = self.pieces[i].stop
+        old = self.text[stop:end]
+        return Splice(start, end, new + (old if keep_capital else uncapitalised(old)))
 
     def deletion(self, i: int, j: int) -> Splice:
-        """The gaps on either side become one, with no mark left that belonged to those words."""
         start, stop, is_last = self._gap(i)[0], self._gap(j)[1], j == len(self.tokens)
-        left, right, capital = self.gap(i), self.gap(j), self.wants_capital(i)
-        ended = next((k for k in range(i + 1, j) if self._starts_sentence(k)), 0)
-        if ended and not (self._starts_sentence(i) or right.strip(f" {_PAUSES}") or is_last):
-            right, capital = self.gap(ended), self.wants_capital(ended)
-        gap = _merged(left, right, self._starts_sentence(i), is_last)
-        if is_last or not capital:
-            needs_space = (
-                i and not (is_last or gap) and self.spacing(self.text[start - 1], self.text[stop])
-            )
-            return Splice(start, stop, " " if needs_space else gap)
-        end = self.pieces[j].stop
-        return Splice(start, end, gap + capitalised(self.text[stop:end]))
+        is_first, right, capital = self._starts_sentence(i), self.gap(j), self.wants_capital(i)
+        if not (is_first or is_last) and is_pause(right):  # A sentence's end among them stays.
+            for k in filter(self._starts_sentence, range(i + 1, j)):
+                right, capital = self.gap(k), self.wants_capital(k)
+        gap = merged(self.gap(i), right, is_first, is_last)
+        if is_last:
+            return Splice(start, stop, gap)
+        if capital:
+            return Splice(start, self.pieces[j].stop, gap + capitalised(self.written(j, j + 1)))
+        if i and not gap:
+            gap = self.spacing(self.written(i - 1, i), self.written(j, j + 1))
+        return Splice(start, stop, gap)
 
     def _gap(self, i: int) -> tuple[int, int]:
         start = self.pieces[i - 1].stop if i else 0
@@ -179,30 +163,3 @@ class Sentence:
         """How many letters it has, if they are capitals but for a few of a script with no case."""
         count = sum(map(str.isupper, self._spoken)) if self._spoken.isupper() else 0
         return count * (2 * count > sum(map(str.isalpha, self._spoken)))
-
-
-def _merged(left: str, right: str, starts_sentence: bool, is_last: bool) -> str:
-    """One gap in place of the two around deleted words."""
-    while left[-1:] + (bare := right.lstrip(_PAUSES + _ENDS))[:1] in _PAIRS:
-        left, right = left[:-1], right[: -len(bare)] + bare[1:]
-    is_opened = left[-1:] in set(_OPENERS) and (" " in left or left[-1] not in _CLOSERS)
-    if starts_sentence or is_opened:
-        rest = _LOOSE.sub("", right)
-        closes = rest[:1] in set(_CLOSERS) and " " not in right[: -len(rest)]
-        return (left.rstrip() if closes else left + " " * (left[-1:] in ("]", ">"))) + rest
-    if right in set(_HYPHENS) and not is_last:
-        return left
-    is_marked = is_last or right.lstrip()[:1] in set(_ENDS + _PAUSES) or right[:1] in set(_CLOSERS)
-    return left.rstrip(f" {_HYPHENS}{_PAUSES * is_marked}" if right or is_last else "") + right
-
-
-def capitalised(text: str) -> str:
-    """Unless it has a capital of its own, as "iPhone" does."""
-    return text[0].title() + text[1:] if text.partition(" ")[0].islower() else text
-
-
-def uncapitalised(text: str) -> str:
-    """Unless it has other capitals too, or is "I"."""
-    word = text.partition(" ")[0]
-    is_plain = word[1:] == word[1:].lower() and not re.fullmatch(r"I(\W.*)?", word)
-    return text[0].lower() + text[1:] if is_plain else text

@@ -127,11 +127,10 @@ def _value(word: str, language: str) -> str:
         return digits.removesuffix("th")
     if language == "en":
         plural_of = table.get(re.sub("ies$", "ys", word)[:-1], "") if word[-1] == "s" else ""
-        return word * (
-            word in _ROUGH or word.isnumeric() or (plural_of.isdigit() and word != "ones")
-        )
-    # Other languages write numbers past a hundred as one word.
-    return word * bool(word.isnumeric() or has_digit(in_digits([word], language)[0]))
+        is_one = word in _ROUGH or (plural_of.isdigit() and word != "ones")
+    else:  # Other languages write numbers past a hundred as one word.
+        is_one = bool(has_digit(in_digits([word], language)[0]))
+    return word if is_one or word.isnumeric() else ""
 
 
 @cache

@@ -11,6 +11,7 @@ import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -48,7 +49,13 @@ ROWS = [
 ]
 TINY = {"hidden_size": 16, "intermediate_size": 32, "initializer_range": 0.3}
 TINY |= {"num_hidden_layers": 1, "num_attention_heads": 2, "max_position_embeddings": 128}
-LANGUAGE = "vi"  # A system holds its language's word frequencies, and these are few.
+# A system holds its language's word list, so these are in a private one, with a list of our own.
+LANGUAGE, WORDS = "qaa", ["the", "please", "play", "train", "ticket", "music", "station", "yolk"]
+WORDFREQ = {
+    "available_languages": lambda: {LANGUAGE: "path"},
+    "read_cBpack": lambda path: [[]] * 200 + [[word] for word in WORDS],
+    "top_n_list": lambda language, size: WORDS,
+}
 MISHEARD = ["The train to yolk.", "A ticket to leads, please.", "Play some jars", "To tarn wick."]
 
 
@@ -89,8 +96,9 @@ def make(folder, work):
         work, work / "dev", classifiers, combination="average", settings=settings
     )
     router.save(folder / "router-average")
-    make_system(folder, work)
-    make_editing(folder, work)
+    with mock.patch.multiple("wordfreq", **WORDFREQ):
+        make_system(folder, work)
+        make_editing(folder, work)
 
 
 def make_system(folder, work):

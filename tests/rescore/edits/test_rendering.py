@@ -227,3 +227,16 @@ def test_a_later_round_leaves_new_words_alone():
     revision.apply([change(3, 4)])
     spans = (0, 1), (1, 1), (1, 2), (2, 2), (3, 4)
     assert [revision.is_untouched(*span) for span in spans] == [True, True, False, False, True]
+
+
+@pytest.mark.parametrize("language", ["en", "fr", "zh"])
+@pytest.mark.parametrize("spell_numbers", [False, True])
+def test_any_text_gets_each_change_whole_or_not_at_all(language, spell_numbers):
+    rng, normaliser = random.Random(0), TextNormaliser(language, spell_numbers, kept=["mr."])
+    parts = [*"alAL19'.,-\"()[]<>$%:。中ßİ\u0301\u200d", *" " * 6, "Mr.", "<unk>"]
+    for _ in range(500):
+        text = "".join(rng.choices(parts, k=rng.randint(0, 20)))
+        old = tokens(text, normaliser)
+        changes = random_changes(rng, len(old))[:1]
+        assert tokens(rendered(text, changes, normaliser), normaliser) in (old, made(old, changes))
+        rendered(text, random_changes(rng, len(old)), normaliser, voters=[text[::-1]])
