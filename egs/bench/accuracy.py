@@ -85,9 +85,9 @@ def main(corpus: Path, work: Path, neural: bool) -> None:
             make(log, "rescore", "fit", *sets, work / name, *predefined, *options, to_stdout=True)
             print(f"{name} took {time.perf_counter() - start:.0f} s")
         system = rescore.System.load(work / name)
-        ours = system.choose(lists)
-        gap = rescore.paired_difference(test.errors[peer], test.errors[ours], lengths)
-        print(f"{name}: {test.wer(ours):.2f}; against LSTM + KenLM, {gap}", flush=True)
+        ours = test.errors_of(system.run(lists).transcripts)
+        gap = rescore.paired_difference(test.errors[peer], ours, lengths)
+        print(f"{name}: {test.rate(ours):.2f}; against LSTM + KenLM, {gap}", flush=True)
         if not options:
             print(f"{name}: confidences are off by {calibration(system, test)}")
 

@@ -31,7 +31,8 @@ def main(corpus: Path, other: Path) -> None:
     test, wrong = Dev.read(corpus / "test"), rescore.Corpus.read(other / "train/text", ids=True)
 
     def report(name: str, system: rescore.System) -> None:
-        print(f"{name}: {test.wer(system.choose(test.lists)):.2f}", flush=True)
+        errors = test.errors_of(system.run(test.lists).transcripts)
+        print(f"{name}: {test.rate(errors):.2f}", flush=True)
 
     print(f"first pass: {test.wer(test.lists.firsts):.2f}")
     with tempfile.TemporaryDirectory() as tiny:

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import rescore
 from lm.files import read_text
 from rescore.data.directory import find_table
 
@@ -40,6 +41,19 @@ def test_a_recipe_prints_its_table_and_resumes(tmp_path):
     )
     resumed = call(script, "--stage", 3, EXAMPLE, exp)
     assert resumed.stdout == result.stdout and "rescore train" not in resumed.stderr
+
+
+@needs("lmplz")
+def test_the_real_speech_table_agrees_with_wer_and_resumes(tmp_path):
+    command = sys.executable, EGS / "real" / "run.py", EXAMPLE.parent, tmp_path, EXAMPLE.name
+    result = call(*command)
+    assert result.returncode == 0, result.stderr
+    first, oracle, kenlm, _, fitted = map(float, result.stdout.splitlines()[2].split("|")[2:-1])
+    assert oracle < fitted < kenlm < first
+    best = rescore.rescore_nbest(tmp_path / EXAMPLE.name / "fit", EXAMPLE / "test")
+    assert fitted == round(rescore.word_error_rate(EXAMPLE / "test", best).wer, 2)
+    resumed = call(*command)
+    assert (resumed.stdout, resumed.stderr) == (result.stdout, "")
 
 
 @needs("shared")

@@ -190,8 +190,23 @@ def test_every_public_name_loads():
 
 
 @needs("shared")
-@pytest.mark.parametrize(("corpus", "most"), [("atis", 17.4), ("slurp", 22.3), ("dstc2", 21.9)])
+@pytest.mark.parametrize(("corpus", "most"), [("atis", 17.4), ("slurp", 22.3)])
 def test_one_model_m_on_real_lists(tmp_path, corpus, most):
     run("train", SHARED / corpus / "train", tmp_path / "model")
     run("tune", SHARED / corpus / "dev", tmp_path, "--lm", tmp_path / "model")
     assert wer_of(tmp_path, SHARED / corpus / "test", tmp_path) <= most
+
+
+@needs("shared", "lmplz")
+def test_model_m_gains_as_much_as_kenlm_where_callers_repeat_themselves(tmp_path):
+    train, dev, test = (SHARED / "dstc2" / name for name in ("train", "dev", "test"))
+    run("train", train, tmp_path / "ours")
+    corpus = rescore.read_corpus(train)
+    text = "".join(" ".join(corpus[i]) + "\n" for i in range(len(corpus)))
+    lmplz = "lmplz", "-o", "4", "-S", "200M", "--discount_fallback", "--arpa", tmp_path / "kenlm"
+    subprocess.run(lmplz, input=text, text=True, capture_output=True, check=True)
+    gains = {}
+    for name in "ours", "kenlm":
+        run("tune", dev, tmp_path / "system", "--lm", tmp_path / name)
+        gains[name] = first_pass_wer(test) - wer_of(tmp_path / "system", test, tmp_path)
+    assert gains["ours"] > 0.9 * gains["kenlm"] > 1
