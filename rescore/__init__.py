@@ -1,4 +1,4 @@
-"""Lower a speech recogniser's word error rate by rescoring its N-best lists and lattices."""
+"""Lower a speech recogniser's word error rate by rescoring and correcting its hypotheses."""
 
 import lazy_loader
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Domain classification and routed rescoring on SLURP: the figures of docs/routing.md.
+# Domain classification and routed rescoring on SLURP: the figures of ROUTING.md.
 #
 # CORPUS holds the data directories train, dev and test, each with text and utt2domain; dev and
 # test also have N-best lists. Stages 4 and 5 need torch, and stage 5 downloads an encoder.

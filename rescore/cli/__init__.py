@@ -66,7 +66,7 @@ class _Group(click.Group):
 )
 @click.version_option(package_name="rescore")
 def cli() -> None:
-    """Lower a speech recogniser's word error rate by rescoring its N-best lists and lattices.
+    """Lower a speech recogniser's word error rate by rescoring and correcting its hypotheses.
 
     \b
     Example:
