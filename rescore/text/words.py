@@ -35,17 +35,6 @@ def with_sentences(text: Corpus, sentences: Mapping[int, str]) -> Corpus:
     return replace(text, words=both.words, sentences=both.sentences.take(rows))
 
 
-def case_mismatch(references: Corpus, hypotheses: Corpus, rows: np.ndarray | range) -> float:
-    """The share of a sample of reference words that their hypotheses have in another case only."""
-    words = mismatched = 0
-    for i in range(0, len(rows), len(rows) // 100 + 1):
-        said, heard = references[i], set(hypotheses[rows[i]])
-        folded = set(map(str.casefold, heard))
-        words += len(said)
-        mismatched += sum(word not in heard and word.casefold() in folded for word in said)
-    return mismatched / max(words, 1)
-
-
 def word_keys(words: Sequence[str]) -> np.ndarray:
     """A 64-bit fingerprint of each word, the same in every text and on every machine."""
     return sequence_keys(printing.strings(words))
