@@ -119,6 +119,9 @@ def outcome(command):
     printed, out = run(*shlex.split(command)), Path("out")
     written = {path: path.read_bytes() for path in [out, *out.rglob("*")] if path.is_file()}
     assert not re.search(r"\bnan\b", printed)
+    printed = re.sub(
+        r"(?m)^(\+ .*\d\.\d) +\d+\b(?!\.)", r"\1", printed
+    )  # The seconds in fit's table.
     shutil.rmtree(out) if out.is_dir() else out.unlink(missing_ok=True)
     # The parts of a stored file's header come in any order.
     return printed, {path: sorted(content) for path, content in written.items()}

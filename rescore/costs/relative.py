@@ -29,6 +29,15 @@ class Rank(Column, kind="rank"):
 
 
 @dataclass(frozen=True)
+class NotFirst(Column, kind="not-first"):
+    def costs(self, lists: NBest) -> np.ndarray:
+        return (lists.ranks > 0).astype(np.float64)
+
+    def describe(self) -> str:
+        return "1 for all but the first pass's choice"
+
+
+@dataclass(frozen=True)
 class Disagreement(Column, kind="disagreement"):
     """How far a hypothesis's words are from those of the rest of its list, weighted by 1/rank."""
 

@@ -14,13 +14,14 @@ from lm.corpus import Corpus
 from lm.kneser_ney import train_kneser_ney
 from lm.store import require
 from lm.vocab import SPECIAL
-from rescore.costs.columns import PerWord
+from rescore.costs.columns import Column, PerWord
 from rescore.costs.lexicon import Lexicon
 from rescore.text.frequencies import Frequencies, frequencies
 from rescore.text.numbers import has_digit
 
 _NUMBER = 4.5
 
+_BANDS = {"all": (0.0, 1e9), "common": (0.0, 10.5), "rare": (14.0, 21.0)}
 _ORDER = 3
 _SAMPLE = 20_000  # Words that teach spelling.
 _LISTED = 0.8  # The share of unknown words that the language's word list has.
@@ -72,18 +73,28 @@ class SpellingCost(PerWord, kind="spelling-cost"):
 
 @dataclass(frozen=True)
 class GeneralCost(PerWord, kind="spelling-cost/general"):
+    """A unigram of the language at large, or the part of each word's cost that is in a band."""
+
     is_model = True
 
     spelling: SpellingCost
+    low: float = 0.0
+    high: float = 1e9
+
+    @classmethod
+    def with_bends(cls, spelling: SpellingCost) -> dict[str, Column]:
+        """A recogniser's bias is not the same for common, rare and made-up words."""
+        return {f"general.{name}": cls(spelling, *band) for name, band in _BANDS.items()}
 
     def token_costs(self, words: list[str]) -> np.ndarray:
-        return self.spelling.general_costs(words)
+        return self.spelling.general_costs(words).clip(self.low, self.high) - self.low
 
     def describe(self) -> str:
-        return "unigram of the language at large"
+        band = f", from {self.low:g} to {self.high:g} nats a word" if self.high < 1e9 else ""
+        return f"unigram of the language at large{band}"
 
     def validate(self) -> None:
-        require(isinstance(self.spelling, SpellingCost))
+        require(isinstance(self.spelling, SpellingCost) and self.low < self.high)
 
 
 def _spelled(words: list[str]) -> Corpus:

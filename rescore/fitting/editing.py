@@ -166,7 +166,7 @@ class Learner:
 
     def _know(self, without: int) -> Knowledge:
         words, jackknife = self.plain.words, self._parts.jackknife
-        targets, mixture = self._targets, self._parts.mixtures[0]
+        targets, mixture = self._targets, self._parts.mixture
         if jackknife and 0 <= without < len(jackknife.models):
             targets = Targets.of(words, words.encode(jackknife.texts[without]), self._members)
             mixture = jackknife.models[without]

@@ -9,29 +9,33 @@ from typing import cast
 import numpy as np
 
 from classing.lists import Phrases
+from lm import store
 from lm.files import StrPath
 from rescore.costs.columns import Column, ModelCost
 from rescore.costs.dev import Comparison
 from rescore.costs.relative import Rank, Runaway
-from rescore.costs.weighted import weigh
 from rescore.data.directory import Text
 from rescore.edits.editor import Editor
 from rescore.edits.phrase_list import AnyPhrases, PhraseList
 from rescore.edits.rendering import edited
+from rescore.fitting.account import Account, Step, edits_table, steps_table
 from rescore.fitting.editing import Learner
 from rescore.fitting.folds import assign_folds
 from rescore.fitting.inputs import Inputs, LabelledSet
 from rescore.fitting.parts import Neural, Parts
-from rescore.fitting.selection import RUNAWAY, Selection, Step, is_clear_gain
+from rescore.fitting.selection import RUNAWAY, Selection, is_clear_gain
 from rescore.fitting.style import learn_style
 from rescore.fitting.trust import with_phrases
-from rescore.fitting.tuning import base_columns
+from rescore.fitting.tuning import SPELLING, base_columns
 from rescore.formats.source import Data
 from rescore.system.confidence import Calibration
 from rescore.system.models import Model
 from rescore.system.result import Result
 from rescore.system.system import PAGE, ROUTING, System, as_phrase_list
+from rescore.wer.normalise import Normaliser
+from rescore.wer.page.effects import errors_saved
 from rescore.wer.page.writing import write_system_page
+from rescore.wer.summary import Rules
 
 log = logging.getLogger(__name__)
 
@@ -56,16 +60,13 @@ class Fitted:
         return page
 
     def __str__(self) -> str:
-        width = max(len(step.part) for step in self.steps)
-        rows = [f"{'DEV, cross-validated':{width + 2}}    WER  change  soft WER"]
-        before = self.dev.first_pass
-        for i, step in enumerate(self.steps):
-            change = f"{step.wer - before:+.2f}" if i else ""
-            soft = "" if step.soft_wer is None else f"{step.soft_wer:.2f}"
-            row = f"{'+' if i else ' '} {step.part:{width}} {step.wer:6.2f} {change:>7} {soft:>9}"
-            rows.append(row.rstrip() if step.kept else f"{row}  left out")
-            before = step.wer if step.kept else before
-        return "\n".join([*rows, "", str(self.dev)])
+        tables, result = [steps_table(self.steps)], self._result
+        if result.edits:
+            rules = Rules(normaliser=Normaliser(tokens=self.system.normaliser))
+            tables.append(
+                edits_table(result.edits, errors_saved(result, self._data.dev.written, rules))
+            )
+        return "\n\n".join([*tables, str(self.dev)])
 
 
 def fit(
@@ -94,7 +95,8 @@ def fit(
     given = Inputs.read(train, dev, predefined, models, texts, tables, ids, language)
     parts, whole = Parts(given, pos, Neural() if neural is True else neural or None), given.dev.dev
     folds = assign_folds(len(whole.lists), FOLDS, given.dev.speakers)
-    selection = Selection(parts.dev, folds, base_columns(whole.lists) | {RUNAWAY: Runaway()})
+    base = base_columns(whole.lists) | {RUNAWAY: Runaway()}
+    selection = Selection(parts.dev, folds, base, {SPELLING: parts.spelling})
     offered: dict[str, Column] = {}
     for part, columns in parts:
         selection.try_columns(part, columns)
@@ -104,10 +106,9 @@ def fit(
     selection.try_minimum_risk()
 
     system, result = _chooser(parts, selection)
-    steps = list(selection.steps)
     if edits:
         log.info("Learning edits.")
-        system, result = _with_edits(parts, system, result, listed, steps)
+        system, result = _with_edits(parts, system, result, listed, selection.account)
     idle = {name: column for name, column in offered.items() if column.tables or name == ROUTING}
     # With no say in the words, a router still names domains, and a table is still a known name.
     weights = dict.fromkeys(idle, 0.0) | dict(system.weights)
@@ -116,7 +117,7 @@ def fit(
     calibration = Calibration.fit(result, whole.references, given.normaliser, judge)
     errors = whole.errors_of(given.normaliser(result.transcripts))
     system = replace(system, calibration=calibration)
-    return Fitted(system, steps, whole.compare(errors), given.dev, result)
+    return Fitted(system, selection.account.steps, whole.compare(errors), given.dev, result)
 
 
 def _chooser(parts: Parts, selection: Selection) -> tuple[System, Result]:
@@ -141,35 +142,29 @@ def _chooser(parts: Parts, selection: Selection) -> tuple[System, Result]:
         style=learn_style(short, selection.chosen, given.written if is_styled else None),
     )
     costs = {name: selection.costs[name] for name in selection.columns if kept.weights[name]}
-    totals = selection.totals
-    if "learned" in kept.columns:  # As held out, so that the costs add up to the totals.
-        with np.errstate(invalid="ignore"):
-            costs["learned"] = np.nan_to_num(totals - weigh(short.lists, costs, kept.weights))
     costs = {name: whole.lists.widened(parts.rows, column) for name, column in costs.items()}
-    totals, strays = (
-        whole.lists.widened(parts.rows, totals),
-        parts.topic.strays(whole.lists, is_dev=True),
-    )
+    totals = whole.lists.widened(parts.rows, selection.totals)
+    strays = parts.topic.strays(whole.lists, is_dev=True)
     return system, system.decide(whole.lists, system, costs, totals, strays)
 
 
 def _with_edits(
-    parts: Parts, system: System, result: Result, phrases: PhraseList | None, steps: list[Step]
+    parts: Parts, system: System, result: Result, phrases: PhraseList | None, account: Account
 ) -> tuple[System, Result]:
-    """The same with an editor, if that helps or has phrases to write. It adds to the `steps`."""
+    """The same with an editor, if that helps or has phrases to write."""
     dev, normaliser, learner = parts.given.dev.dev, parts.given.normaliser, Learner(parts, result)
 
     def trial(by_fold: Sequence[Editor], phrases: bool = True) -> tuple[Result, np.ndarray]:
         edits = learner.held_out(by_fold, phrases)
         transcripts = edited(result.lists.transcripts(result.chosen), edits)
-        return replace(result, edits=edits, transcripts=transcripts), dev.errors_of(
-            normaliser(transcripts)
-        )
+        errors = dev.errors_of(normaliser(transcripts))
+        return replace(result, edits=edits, transcripts=transcripts), errors
 
     editor, by_fold = learner.with_trees()
     tried, errors = trial(by_fold, phrases=False)
     kept = bool(editor.trees) and errors.sum() < dev.errors[result.chosen].sum()
-    steps.append(Step("edits", dev.rate(errors), kept))
+    size = store.size(replace(system, editor=editor)) - store.size(system)
+    account.add("edits", dev.rate(errors), kept, size=size)
     if kept:
         system, result = replace(system, editor=editor, topic=parts.topic), tried
     else:
@@ -177,5 +172,5 @@ def _with_edits(
     if phrases or any(context.phrases for context in dev.lists.contexts or ()):
         editor, by_fold = with_phrases(editor, by_fold, learner.dev_folds(), phrases)
         system, (result, errors) = replace(system, editor=editor), trial(by_fold)
-        steps.append(Step("phrases", dev.rate(errors), True))
+        account.add("phrases", dev.rate(errors), True, size=store.size(phrases) if phrases else 0)
     return system, result

@@ -1,5 +1,6 @@
 """The columns that `fit` offers to DEV, the most promising first."""
 
+import importlib
 import logging
 from collections import Counter
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from rescore.costs.columns import Column, LetterCount, ModelCost, UnknownCount
 from rescore.costs.dev import Dev
 from rescore.costs.learned import Features
 from rescore.costs.lexicon import Lexicon
-from rescore.costs.relative import Disagreement, Rank
+from rescore.costs.relative import Disagreement, LetterDistance, NotFirst, Rank
 from rescore.costs.spelling import GeneralCost, SpellingCost
 from rescore.costs.topic import Topic
 from rescore.costs.tuner import tune_weights
@@ -94,11 +95,10 @@ class Parts:
         )
 
     @cached_property
-    def mixtures(self) -> tuple[Mixture, Mixture]:
-        """Of TRAIN alone, forward and backward, with equal weights."""
-        return Mixture.of(self._classings.members()), Mixture.of(
-            self._classings.backward().members()
-        )
+    def mixture(self) -> Mixture:
+        """Of TRAIN alone, with equal weights."""
+        log.info("Training Model M mixtures.")
+        return Mixture.of(self._classings.members())
 
     @cached_property
     def jackknife(self) -> Jackknife | None:
@@ -107,7 +107,7 @@ class Parts:
 
     @cached_property
     def topic(self) -> Topic:
-        quick = ModelCost(self.mixtures[0].members[-1], lexicon=self.lexicon)
+        quick = ModelCost(self.mixture.members[-1], lexicon=self.lexicon)
         return Topic.of(quick, self.spelling, self.dev.lists)
 
     @property
@@ -130,23 +130,23 @@ class Parts:
     def __iter__(self) -> Iterator[tuple[str, dict[str, Column]]]:
         """Each part's name and columns, trained only when its turn comes."""
         given, classings, references = self.given, self._classings, self.dev.references
-        # These two first, so that bad labels or a missing torch cost no wait.
-        routing, neural = self._routing(), self._neural_columns()
-        log.info("Training Model M mixtures.")
-        mixture = Mixture.fit(_named(self.mixtures[0]) | self._background(), references)
+        if self.neural:  # A missing torch should cost no wait.
+            importlib.import_module("lm.torch_support")
+        mixture = Mixture.fit(_named(self.mixture) | self._background(), references)
         wider = mixture.vocab != classings.vocab
         lexicon = Lexicon.of(mixture, given.normaliser) if wider else self.lexicon
         yield "Model M mixture", {"mixture": ModelCost(mixture, lexicon=lexicon)}
         yield "letter count", {"letter_count": LetterCount()}
-        backward = Mixture.fit(_named(self.mixtures[1]), references.reversed())
+        backward = Mixture.fit(classings.backward().members(), references.reversed())
         yield "backward mixture", {"backward": ModelCost(backward, True, self.lexicon)}
-        if routing:
+        if routing := self._routing():
             yield "domain routing", {ROUTING: routing}
+        neural = self._neural_columns()
         for name, part in _NEURAL_PARTS.items():
             if name in neural:
                 yield part, {name: neural[name]}
         yield "unigram", {"unigram": self._ngram(1)}
-        yield "general word frequencies", {"general": GeneralCost(self.spelling)}
+        yield "general word frequencies", GeneralCost.with_bends(self.spelling)
         unknown = UnknownCount(Vocabulary.from_corpus(given.text), self.lexicon)
         yield "unknown words", {"unknown_count": unknown, SPELLING: self.spelling}
         if given.lists:
@@ -156,6 +156,10 @@ class Parts:
         for name, column in table_columns(given.tables, given.dev.dev.lists).items():
             yield f"your {name}", {name: column}
         yield "rank and agreement", {"rank": Rank(), "disagreement": Disagreement()}
+        yield (
+            "distance from the first pass",
+            {"not_first": NotFirst(), "letter_distance": LetterDistance()},
+        )
         log.info("Learning costs from the lists.")
         if self.jackknife:
             learned = self.jackknife.learn_costs(self.features)

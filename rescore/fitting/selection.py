@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lm import store
 from lm.jobs import parallel
 from lm.ragged import Ragged
 from rescore.costs.columns import Column
@@ -12,20 +13,13 @@ from rescore.costs.dev import Dev
 from rescore.costs.learned import Features, LearnedCosts
 from rescore.costs.tuner import Risk, soft_errors
 from rescore.costs.weighted import WeightedSum
+from rescore.fitting.account import Account
 from rescore.system.choice import choose
 
 RUNAWAY = "runaway"
+_PRICE = 0.005  # The soft WER that a part must gain, and as much again for each 5 MB, up to 15.
+_FEATURE_BYTES = 16  # A key and a weight.
 _RISK_SCALE = 0.8  # Tuned totals are a little overconfident.
-
-
-@dataclass(frozen=True)
-class Step:
-    """A part, and the cross-validated WER with it and all that was kept before it."""
-
-    part: str
-    wer: float
-    kept: bool
-    soft_wer: float | None = None  # What a part must lower, to be kept.
 
 
 @dataclass(frozen=True)
@@ -38,13 +32,22 @@ class _Trial:
 
 
 class Selection:
-    def __init__(self, dev: Dev, folds: np.ndarray, base: Mapping[str, Column]) -> None:
-        """`folds` numbers each utterance's fold, and `base` is kept whatever it does."""
+    def __init__(
+        self,
+        dev: Dev,
+        folds: np.ndarray,
+        base: Mapping[str, Column],
+        shared: Mapping[str, Column] | None = None,
+    ) -> None:
+        """`folds` numbers each utterance's fold, and `base` is kept whatever it does.
+
+        What is in `shared` is stored in any case, and counts towards no part's size.
+        """
         self.dev, self._folds = dev, folds
         self.costs: dict[str, np.ndarray] = {}  # Of every column tried, on DEV.
         self.risk_scale: float | None = None
+        self.account, self._shared = Account(dev.wer(dev.lists.firsts)), dict(shared or {})
         self._best = self._trial(base)
-        self.steps = [Step("first pass", dev.wer(dev.lists.firsts), True)]
         self._record("recogniser's costs and word count", self._best, True)
 
     @property
@@ -61,7 +64,8 @@ class Selection:
         return choose(self.dev.lists, self.totals, self.risk_scale)
 
     def try_columns(self, part: str, columns: Mapping[str, Column]) -> None:
-        self._judge(part, [self._trial({**self.columns, **columns})])
+        size = _size({**self._shared, **columns}) - _size(self._shared)
+        self._judge(part, [self._trial({**self.columns, **columns})], size)
 
     def try_features(self, part: str, features: Features, strengths: Sequence[float]) -> None:
         """Sparse weights, trained together with those of the columns. No column may follow."""
@@ -72,7 +76,7 @@ class Selection:
             risk = replace(self._best.risk, features=(matrix * priors).tocsr())
             learned = features, keys, priors
             trials.append(replace(self._cross_validate(self.columns, risk), learned=learned))
-        self._judge(part, trials)
+        self._judge(part, trials, _FEATURE_BYTES * len(keys))
 
     def try_minimum_risk(self) -> None:
         """It is right in principle, so it stays unless DEV clearly speaks against it."""
@@ -80,7 +84,7 @@ class Selection:
         after = dev.errors[choose(dev.lists, self.totals, _RISK_SCALE)]
         kept = (after != before).any() and not is_clear_gain(after, before)
         self.risk_scale = _RISK_SCALE if kept else None
-        self.steps.append(Step("minimum-risk choice", dev.rate(after), bool(kept)))
+        self.account.add("minimum-risk choice", dev.rate(after), bool(kept))
 
     def weighted(self) -> WeightedSum:
         """What was kept, tuned on all of DEV."""
@@ -109,15 +113,15 @@ class Selection:
         totals = by_fold[self._folds[self.dev.lists.owners], np.arange(by_fold.shape[1])]
         return _Trial(columns, risk, totals, _soft_wer(self.dev, totals))
 
-    def _judge(self, part: str, trials: Sequence[_Trial]) -> None:
+    def _judge(self, part: str, trials: Sequence[_Trial], size: int) -> None:
         trial = min(trials, key=lambda trial: trial.soft_wer)
         old, new = (self.dev.errors[self.dev.lists.cheapest(x.totals)] for x in (self._best, trial))
-        is_better = trial.soft_wer < self._best.soft_wer - 0.005
-        self._record(part, trial, kept=is_better and not is_clear_gain(new, old, 2))
+        is_better = trial.soft_wer < self._best.soft_wer - _PRICE * (1 + min(size / 5e6, 3))
+        self._record(part, trial, is_better and not is_clear_gain(new, old, 2), size)
 
-    def _record(self, part: str, trial: _Trial, kept: bool) -> None:
+    def _record(self, part: str, trial: _Trial, kept: bool, size: int = 0) -> None:
         wer = self.dev.wer(choose(self.dev.lists, trial.totals, None))
-        self.steps.append(Step(part, wer, kept, trial.soft_wer))
+        self.account.add(part, wer, kept, trial.soft_wer, size)
         if kept:
             self._best = trial
 
@@ -132,3 +136,7 @@ def _soft_wer(dev: Dev, totals: np.ndarray) -> float:
     """At the scale that suits the totals best, so that no system wins by mere confidence."""
     errors = Ragged(dev.errors, dev.lists.offsets)
     return min(dev.rate(soft_errors(x * totals, errors)[0]) for x in np.geomspace(0.5, 2, 9))
+
+
+def _size(columns: Mapping[str, Column]) -> int:
+    return store.size(WeightedSum(dict(columns), dict.fromkeys(columns, 1.0)))
