@@ -56,7 +56,7 @@ def tables(data: Path) -> Iterator[np.ndarray]:
         rescore.PhraseList.of(x).phrases for x in (customers, data / "names-en/classes.txt")
     )
     yield table(data / "biasing/dev", 2)
-    yield table(data / "biasing/dev", 2, own=lambda own, _: [*own, *rng.sample(rare, 1900)])
+    yield table(data / "biasing/dev", 3, own=lambda own, _: [*own, *rng.sample(rare, 1900)])
     yield table(data / "atis-whisper/dev", 1, data / "atis-whisper/classes.txt")
     yield table(data / "names-en/dev", 1, None, lambda _, x: [x, *rng.sample(full, 122)], True)
     # Sets where nobody speaks the list. The last is much the largest.

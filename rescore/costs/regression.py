@@ -28,7 +28,7 @@ def regress(
         slope = inputs.T @ (counts * (chances - right)) + pull * (weights - centre)
         step = np.linalg.solve(curvature, slope)
         weights = min((weights - step * size for size in (1, 0.25, 0.03)), key=loss)
-        if np.abs(step).max() < 1e-6:
+        if np.abs(step).max(initial=0) < 1e-6:
             break
     return weights
 

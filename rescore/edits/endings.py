@@ -50,7 +50,7 @@ def inflected(listed: str, heard: str, language: str, is_last: bool) -> str:
     declines = language in _DECLINING
     stem = _LAST_VOWEL.sub("", listed) if declines else listed
     if (declines or is_last) and len(stem) > 2 and not heard.endswith(listed[-2:].lower()):
-        ending = r"\w{1,3}" if declines else "(?<=[sxzh])es|(?<!s)s"
-        if match := re.search(rf".{re.escape(stem[-2:].lower())}({ending})$", heard):
+        last, ending = (stem[-2:], r"\w{1,3}") if declines else (stem[-1], "(?<=[sxzh])es|(?<!s)s")
+        if match := re.search(rf".{re.escape(last.lower())}({ending})$", heard):
             return stem + match[1]
     return listed

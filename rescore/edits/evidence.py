@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from lm.corpus import Labels
 from lm.kernel import kernel
 from lm.ragged import Ragged
 from rescore.edits.draft import Draft, aligned
@@ -21,24 +22,25 @@ from rescore.text.words import sequence_keys
 
 # From egs/phrases/weights.py.
 BY_SPELLING = {
-    "bias": 4.04,
-    "misheard": -6.11,
-    "unlike": -4.56,
-    "misheard in the text": -5.50,
-    "other length": 4.10,
-    "support": 0.35,
-    "margin": 0.34,
-    "list size": -0.70,
-    "old surprise": 0.67,
-    "lost surprise": -0.23,
-    "commonest lost": -0.19,
-    "gained letters": 1.19,
-    "gains a common word": -1.57,
-    "gains a rarer word": -0.61,
-    "more words": -0.67,
-    "several words": -0.67,
-    "others nearby": 0.42,
-    "alone": 2.20,
+    "bias": 4.42,
+    "misheard": -5.81,
+    "unlike": -4.66,
+    "misheard in the text": -5.92,
+    "other length": 4.28,
+    "support": 0.39,
+    "margin": 0.27,
+    "list size": -0.69,
+    "old surprise": 0.68,
+    "lost surprise": -0.22,
+    "commonest lost": -0.23,
+    "misheard where changed": 0,
+    "gained letters": 1.15,
+    "gains a common word": -1.52,
+    "gains a rarer word": -0.69,
+    "more words": -0.78,
+    "several words": -0.92,
+    "others nearby": 0.38,
+    "alone": 2.49,
 }
 # In Chinese, any syllable is a letter or two from others. These are reasoned rather than fitted: a
 # syllable is one of about 150, and a character one of about 10 that share it.
@@ -51,11 +53,12 @@ _BY_SYLLABLE = {
     "chinese list size": -1.0,
     "a word as it is": -3.0,
 }
-GENERAL = BY_SPELLING | _BY_SYLLABLE | {"strength": 0.0, "weight": 1.0, "said so": 20.0}
+GENERAL = BY_SPELLING | _BY_SYLLABLE | {"strength": 0.0, "weight": 1.0, "certain": 20.0}
 
 _SHORTEST = 100  # A list of fewer phrases makes each no likelier.
 _NEAR = 20  # Tokens either side, in which other phrases show that the list is in use.
 _CERTAIN = 9.0  # Frequencies are in log10 of a billion words. Surprise is what they lack of this.
+_EVERYDAY = 4.0  # The surprise up to which a word is too common to be taken for an alias.
 _ORDINARY = 4.5  # The frequency of words in a language that is not the one given.
 
 
@@ -65,7 +68,7 @@ class Evidence:
     distance: np.ndarray  # The words that each would change.
     is_there: np.ndarray  # The text has the phrase already.
     is_open: np.ndarray  # It has neither this nor another as long there.
-    is_distinct: np.ndarray  # The text's words are too rare to be ordinary ones.
+    is_distinct: np.ndarray  # Of the text's words.
 
     @classmethod
     def of(cls, found: Sightings) -> Self:
@@ -87,9 +90,13 @@ class Evidence:
         score = 2 * np.log(letters) + found.support - 8 * found.slips.sum(1) / (letters + sounds)
         score -= 3 * sum(slips) / np.maximum(letters + sounds, old_letters + old_sounds)
         first = text.offsets[owners] + proposals.starts
-        spans = first.argsort(kind="stable"), first, first + old.lengths, sequence_keys(new)
-        rivals, listed = _rivals(
-            *spans, np.where(weights > 0, score, -np.inf), is_there & (weights > 0)
+        phrases = Labels.of(phrase.listed for phrase in found.phrases).ids
+        rivals, listed, has_nearer = _rivals(
+            (first.argsort(kind="stable"), first, first + old.lengths),
+            phrases,
+            np.where(weights > 0, score, -np.inf),
+            found.slips.sum(1) + sum(slips),
+            is_there & (weights > 0),
         )
 
         zipfs, outside = words.traits[:, 0].astype(float), text.lengths[owners] - old.lengths
@@ -98,8 +105,9 @@ class Evidence:
         surprise, _, _ = _frequencies(old.values, old.offsets, zipfs, floor)
         lost_surprise, rarest, commonest = _frequencies(lost.values, lost.offsets, zipfs, floor)
         _, rarest_gained, _ = _frequencies(gained.values, gained.offsets, zipfs, 0 * floor)
+        changed = gained.sums(words.letters.lengths).clip(1)
         size = np.log(found.sizes[owners].clip(_SHORTEST))
-        is_distinct = (surprise > 3.5 + 1.5 * old.lengths) | (outside == 0) & (old.lengths > 1)
+        is_distinct = _is_distinct(surprise, old.lengths, outside)
         marks = np.unique(first[is_there & is_distinct])
         low = np.maximum(first - _NEAR, text.offsets[owners])
         high = np.minimum(first + _NEAR, text.offsets[owners + 1])
@@ -115,7 +123,8 @@ class Evidence:
             "old surprise": surprise.clip(max=16),
             "lost surprise": lost_surprise.clip(max=12),
             "commonest lost": commonest,
-            "gained letters": np.log(gained.sums(words.letters.lengths).clip(1)),
+            "gained letters": np.log(changed),
+            "misheard where changed": (found.slips[:, 0] / changed).clip(max=1),
             "gains a common word": (rarest_gained - 3.5).clip(0, 3),
             "gains a rarer word": (rarest - rarest_gained.clip(1.5)).clip(0),
             "more words": (new.lengths - old.lengths).clip(0, 2),
@@ -130,16 +139,29 @@ class Evidence:
             inputs |= {name: x * is_chinese for name, x in more.items()}
         has_accent = np.array([not x.written.isascii() for x in found.phrases]) & ~is_chinese
         is_accented = has_accent & is_distinct & (found.unlike + slips[0] == 0)
+        # A model that never saw the list may have dropped a phrase that was recognised.
+        is_heard = sequence_keys(found.heard.tokens.take(found.runs)) == sequence_keys(new)
+        is_rare = _is_distinct(new.sums(_CERTAIN - zipfs), new.lengths, outside)
+        was_first = is_heard & is_rare & found.heard.is_first[found.runs]
         inputs |= {
             "strength": np.ones(len(old)),
             "weight": np.log(weights.clip(1e-9)),
-            "said so": (is_alias & (distance == 0) | is_accented).astype(float),
+            "certain": (
+                is_alias & (distance == 0) & (surprise > _EVERYDAY) | is_accented | was_first
+            ).astype(float),
         }
-        is_open = ~is_there & (listed < new.lengths) & (weights > 0)
+        is_open = ~is_there & ~has_nearer & (listed < new.lengths + was_first) & (weights > 0)
+        is_open &= (lost.lengths > 0) | is_heard | is_alias  # No word is added unheard.
+        is_open &= found.slips[:, 0] < 3 + changed / 5  # However long the part that is the same.
         return cls(inputs, np.maximum(distance, is_alias), is_there, is_open, is_distinct)
 
     def logits(self, weights: Mapping[str, float]) -> np.ndarray:
         return np.dot([weights.get(name, 0.0) for name in self.inputs], [*self.inputs.values()])
+
+
+def _is_distinct(surprise: np.ndarray, lengths: np.ndarray, outside: np.ndarray) -> np.ndarray:
+    """Whether some words are too rare, or too much on their own, to be there by chance."""
+    return (surprise > 3.5 + 1.5 * lengths) | (outside == 0) & (lengths > 1)
 
 
 def _by_syllable(
@@ -184,17 +206,14 @@ def _frequencies(
 
 @kernel
 def _rivals(
-    order: np.ndarray,
-    starts: np.ndarray,
-    stops: np.ndarray,
-    phrases: np.ndarray,
-    scores: np.ndarray,
-    is_there: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The best score of another phrase for any of each one's tokens; and the length of the longest
-    phrase that the text has there already. `order` is by start.
+    spans: tuple, phrases: np.ndarray, scores: np.ndarray, slips: np.ndarray, is_there: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The best score of another phrase for any of each one's tokens; the length of the longest
+    phrase that the text has there already; and whether a part of its span is nearer to its phrase.
     """
+    order, starts, stops = spans
     rivals, listed = np.full(len(order), -np.inf), np.zeros(len(order), np.int64)
+    has_nearer = np.zeros(len(order), np.bool_)
     for k, a in enumerate(order):
         for b in order[k + 1 :]:
             if starts[b] >= stops[a]:
@@ -202,5 +221,7 @@ def _rivals(
             for one, other in (a, b), (b, a):
                 if phrases[a] != phrases[b]:
                     rivals[one] = max(rivals[one], scores[other])
+                elif starts[one] <= starts[other] and stops[other] <= stops[one]:
+                    has_nearer[one] |= slips[other] < slips[one]
                 listed[one] = max(listed[one], (stops[other] - starts[other]) * is_there[other])
-    return rivals, listed
+    return rivals, listed, has_nearer

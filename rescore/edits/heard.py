@@ -13,7 +13,7 @@ from rescore.edits.sounds import spell
 from rescore.text.align import DELETION, INSERTION
 from rescore.text.words import sequence_keys
 
-LONGEST_RUN = 10  # Tokens.
+LONGEST_RUN = 16  # Tokens.
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Heard:
     tokens: Ragged
     is_bare: np.ndarray
     shares: np.ndarray  # The posterior of the voters that have it there.
+    is_first: np.ndarray  # The first pass has it there.
     letters: Ragged
     sounds: Ragged
     keys: np.ndarray  # The same for the same letters and sounds.
@@ -66,6 +67,7 @@ class Heard:
             runs.take(order),
             is_bare,
             shares[order],
+            voters.ranks[rows[kept[order]]] == 0,
             letters.take(parts.values).joined(parts.offsets),
             sounds.take(parts.values).joined(parts.offsets),
             sequence_keys(parts),

@@ -86,7 +86,6 @@ class PhraseIndex:
     tokens: Corpus  # Of each phrase, and then of each further way to say one.
     owners: np.ndarray  # The phrase of each of those.
     alikes: Alikes
-    longest: int  # In tokens.
 
     @classmethod
     def of(cls, given: PhraseList, normaliser: TextNormaliser) -> Self:
@@ -100,9 +99,16 @@ class PhraseIndex:
         sentences = Ragged.from_lengths(words.ids, list(map(len, rows)))
         spelled = spell(words.names, normaliser.language)
         letters, sounds_ = (x.take(sentences.values).joined(sentences.offsets) for x in spelled)
-        longest = int(sentences.lengths.max(initial=0))
         tokens = Corpus(words.names, sentences)
-        return cls(given, tokens, np.array(owners, np.int64), Alikes.of(letters, sounds_), longest)
+        return cls(given, tokens, np.array(owners, np.int64), Alikes.of(letters, sounds_))
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return self.tokens.sentences.lengths
+
+    @cached_property
+    def longest(self) -> int:
+        return int(self.lengths.max(initial=0))
 
     @cached_property
     def has_case(self) -> bool:

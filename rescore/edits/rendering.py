@@ -59,6 +59,7 @@ def render(
     left out if it would take a tag or a bracket with it, or would not read back as its tokens.
     """
     sentence = Sentence(written, normaliser)
+    changes = [x for x in changes if not (x.phrases and sentence.has_end(x.start, x.stop))]
     others = cache(
         lambda: [Sentence(voters[i], normaliser) for i in range(len(voters))] if voters else []
     )
@@ -186,6 +187,8 @@ def _write(
             x if forms.knows(token) else capitalised(x) for x, token in zip(words, new, strict=True)
         ]
     for tokens, written in change.phrases:
+        if "\u2019" in sentence.written(change.start, change.stop):
+            written = written.replace("'", "\u2019")
         for at in range(len(new)):
             if new[at : at + len(tokens)] == tokens:
                 words[at : at + len(tokens)] = [written, *[""] * (len(tokens) - 1)]

@@ -66,6 +66,14 @@ class Sentence:
     def has_mark(self, i: int) -> bool:
         return bool(self.gap(i).strip(" -"))
 
+    def has_end(self, i: int, j: int) -> bool:
+        """Whether a sentence ends among those tokens. "Dr." and "J." end none."""
+        gaps = ((self.tokens[k - 1], self.gap(k)) for k in range(i + 1, j))
+        return any(
+            ends_sentence(gap) and gap != "." and (gap != ". " or len(token) > 4)
+            for token, gap in gaps
+        )
+
     def wants_capital(self, i: int) -> bool:
         """Whether a token starts a sentence, in text that has capitals there."""
         if i >= len(self.tokens) or not self._starts_sentence(i):

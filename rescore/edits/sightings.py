@@ -10,7 +10,7 @@ from lm.index import intern
 from lm.ragged import Ragged
 from rescore.edits.draft import Draft
 from rescore.edits.endings import affixes, with_affixes
-from rescore.edits.heard import Heard, row_keys
+from rescore.edits.heard import LONGEST_RUN, Heard, row_keys
 from rescore.edits.mishearing import mishearing
 from rescore.edits.phrase_list import PhraseIndex, Tokens
 from rescore.edits.proposals import Proposals
@@ -19,12 +19,14 @@ Indexes: TypeAlias = Iterable[tuple[PhraseIndex, np.ndarray]]  # Each with its u
 
 _MATCHES, _LIKENESS = 4, 0.9
 _FARTHEST = 0.45  # Of a phrase's letters and sounds.
+_UNHEARD = 6  # Letters that a run may have more or fewer. A part of a phrase is not the phrase.
 _SLACK = 2  # Tokens that a run may have more than any phrase.
 
 
 class Phrase(NamedTuple):
     """As it would stand in the text, with the affixes that were heard."""
 
+    listed: str
     written: str
     tokens: Tokens
     said: Tokens  # The way to say it that was matched.
@@ -91,7 +93,9 @@ def _matches(heard: Heard, index: PhraseIndex, utterances: np.ndarray) -> tuple[
     slips = np.column_stack([mishearing(*pair) for pair in pairs])
     costs = slips.sum(1)
     each = matches.by_span(len(firsts)).take(ids)
-    each = each.filter((costs < _FARTHEST * sum(x.lengths for _, x in pairs))[each.values])
+    is_near = costs < _FARTHEST * sum(listed.lengths for _, listed in pairs)
+    is_near &= abs(pairs[0][0].lengths - pairs[0][1].lengths) <= _UNHEARD
+    each = each.filter((is_near & (index.lengths[matches.targets] <= LONGEST_RUN))[each.values])
     order = np.argsort(costs[each.values], kind="stable")
     runs, rows = own[each.rows[order]], each.values[order]
     spans = np.column_stack([heard.places[runs], heard.is_bare[runs], matches.targets[rows]])
@@ -109,7 +113,9 @@ def _phrases(
         owner = index.owners[target]
         text, tokens = index.given.phrases[owner], tuple(index.tokens[owner])
         weight = index.given.weights.get(text, 1.0)
-        plain[target] = Phrase(text, tokens, tuple(index.tokens[target]), weight, index.has_case)
+        plain[target] = Phrase(
+            text, text, tokens, tuple(index.tokens[target]), weight, index.has_case
+        )
     phrases = [plain[target] for target in targets.tolist()]
     for row in np.flatnonzero(heard.is_bare[runs]).tolist():
         run, phrase = heard.tokens[runs[row]], phrases[row]

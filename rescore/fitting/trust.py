@@ -18,7 +18,7 @@ from rescore.edits.sightings import Indexes, Sightings
 _TRUST = 3.0  # The pull of the general weights, against DEV's evidence.
 # Against a phrase in place of right words: one that is missed, since the user cares most for those
 # words; and one in place of words that were wrong too.
-_MISSED, _NO_WORSE = 2.0, 0.4
+_MISSED, _NO_WORSE = 2.0, 0.15
 
 
 def with_phrases(

@@ -6,9 +6,9 @@ from dataclasses import replace
 from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.files import StrPath
-from rescore.costs.relative import Rank
 from rescore.edits.editor import Editor
 from rescore.edits.phrase_list import AnyPhrases
+from rescore.edits.voting import LEAST_GAIN, Standing
 from rescore.formats.source import Data
 from rescore.system.rescoring import rescore_nbest
 from rescore.system.system import System
@@ -24,8 +24,9 @@ def built_in_system(language: str = "en", strength: float = 1.0) -> System:
         raise InputError(f"The strength must be a number above 0, not {strength}.")
     editor = Editor.untrained(TextNormaliser(language))
     weights = {**editor.phrase_weights, "strength": math.log(strength)}
-    editor = replace(editor, voting=True, phrase_weights=weights)
-    return System({"rank": Rank()}, {"rank": 1.0}, normaliser=editor.normaliser, editor=editor)
+    editor = replace(editor, voting=True, threshold=LEAST_GAIN, phrase_weights=weights)
+    columns = {"standing": Standing()}
+    return System(columns, dict.fromkeys(columns, 1.0), normaliser=editor.normaliser, editor=editor)
 
 
 def correct(
