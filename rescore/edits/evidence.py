@@ -22,25 +22,24 @@ from rescore.text.words import sequence_keys
 
 # From egs/phrases/weights.py.
 BY_SPELLING = {
-    "bias": 4.42,
-    "misheard": -5.81,
-    "unlike": -4.66,
-    "misheard in the text": -5.92,
-    "other length": 4.28,
-    "support": 0.39,
-    "margin": 0.27,
-    "list size": -0.69,
-    "old surprise": 0.68,
-    "lost surprise": -0.22,
-    "commonest lost": -0.23,
-    "misheard where changed": 0,
-    "gained letters": 1.15,
-    "gains a common word": -1.52,
-    "gains a rarer word": -0.69,
-    "more words": -0.78,
-    "several words": -0.92,
-    "others nearby": 0.38,
-    "alone": 2.49,
+    "bias": 5.49,
+    "misheard": -6.69,
+    "unlike": -4.14,
+    "misheard in the text": -4.13,
+    "other length": 3.62,
+    "support": 0.55,
+    "margin": 0.31,
+    "list size": -0.73,
+    "old surprise": 0.79,
+    "lost surprise": -0.45,
+    "commonest lost": -0.40,
+    "gained letters": 1.42,
+    "gains a common word": -1.03,
+    "gains a rarer word": -0.68,
+    "more words": -0.82,
+    "several words": -0.67,
+    "others nearby": 0.54,
+    "alone": 2.37,
 }
 # In Chinese, any syllable is a letter or two from others. These are reasoned rather than fitted: a
 # syllable is one of about 150, and a character one of about 10 that share it.
@@ -57,6 +56,7 @@ GENERAL = BY_SPELLING | _BY_SYLLABLE | {"strength": 0.0, "weight": 1.0, "certain
 
 _SHORTEST = 100  # A list of fewer phrases makes each no likelier.
 _NEAR = 20  # Tokens either side, in which other phrases show that the list is in use.
+_NAME = 2  # Tokens.
 _CERTAIN = 9.0  # Frequencies are in log10 of a billion words. Surprise is what they lack of this.
 _EVERYDAY = 4.0  # The surprise up to which a word is too common to be taken for an alias.
 _ORDINARY = 4.5  # The frequency of words in a language that is not the one given.
@@ -124,7 +124,6 @@ class Evidence:
             "lost surprise": lost_surprise.clip(max=12),
             "commonest lost": commonest,
             "gained letters": np.log(changed),
-            "misheard where changed": (found.slips[:, 0] / changed).clip(max=1),
             "gains a common word": (rarest_gained - 3.5).clip(0, 3),
             "gains a rarer word": (rarest - rarest_gained.clip(1.5)).clip(0),
             "more words": (new.lengths - old.lengths).clip(0, 2),
@@ -143,16 +142,17 @@ class Evidence:
         is_heard = sequence_keys(found.heard.tokens.take(found.runs)) == sequence_keys(new)
         is_rare = _is_distinct(new.sums(_CERTAIN - zipfs), new.lengths, outside)
         was_first = is_heard & is_rare & found.heard.is_first[found.runs]
+        is_said = is_alias & (distance == 0) & (surprise > _EVERYDAY)
         inputs |= {
             "strength": np.ones(len(old)),
             "weight": np.log(weights.clip(1e-9)),
-            "certain": (
-                is_alias & (distance == 0) & (surprise > _EVERYDAY) | is_accented | was_first
-            ).astype(float),
+            "certain": (is_said | is_accented | was_first).astype(float),
         }
         is_open = ~is_there & ~has_nearer & (listed < new.lengths + was_first) & (weights > 0)
-        is_open &= (lost.lengths > 0) | is_heard | is_alias  # No word is added unheard.
-        is_open &= found.slips[:, 0] < 3 + changed / 5  # However long the part that is the same.
+        is_open &= (lost.lengths > 0) | is_heard & ~is_alias | is_said  # No word is added unheard.
+        # However much of a long phrase is the same, the rest must be alike too.
+        is_long = new.lengths > _NAME
+        is_open &= ~is_long | is_chinese | (found.slips[:, 0] < 1 + np.sqrt(changed))
         return cls(inputs, np.maximum(distance, is_alias), is_there, is_open, is_distinct)
 
     def logits(self, weights: Mapping[str, float]) -> np.ndarray:
