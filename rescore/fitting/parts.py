@@ -16,6 +16,7 @@ from lm.ragged import Ragged
 from lm.vocab import Vocabulary
 from rescore.costs.columns import Column, LetterCount, ModelCost, UnknownCount
 from rescore.costs.dev import Dev
+from rescore.costs.english import EnglishCost
 from rescore.costs.learned import Features
 from rescore.costs.lexicon import Lexicon
 from rescore.costs.relative import Disagreement, LetterDistance, NotFirst, Rank
@@ -147,6 +148,8 @@ class Parts:
                 yield part, {name: neural[name]}
         yield "unigram", {"unigram": self._ngram(1)}
         yield "general word frequencies", GeneralCost.with_bends(self.spelling)
+        if given.normaliser.language == "en":
+            yield "English at large", {"english": EnglishCost.of(self.spelling)}
         unknown = UnknownCount(Vocabulary.from_corpus(given.text), self.lexicon)
         yield "unknown words", {"unknown_count": unknown, SPELLING: self.spelling}
         if given.lists:

@@ -47,6 +47,7 @@ store.declare_homes(
         "learned": "rescore.costs.learned",
         "spelling-cost": "rescore.costs.spelling",
         "style": "rescore.costs.style",
+        "english": "rescore.costs.english",
         "topic": "rescore.costs.topic",
         "edits": "rescore.edits.editor",
         "frequencies": "rescore.text.frequencies",
