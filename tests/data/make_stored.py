@@ -9,6 +9,7 @@ Run it once for each new format version. The folders of released versions never 
 import json
 import sys
 import tempfile
+from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
 from unittest import mock
@@ -18,10 +19,11 @@ import numpy as np
 import rescore
 from classing.pos import Tagger
 from lm.lstm import train_lstm
-from rescore.costs.columns import MarkCount, ModelCost
+from rescore.costs.columns import ModelCost
 from rescore.costs.dev import Dev
 from rescore.costs.learned import LearnedCosts
 from rescore.costs.relative import HedgedCost, LetterDistance, Rank
+from rescore.costs.style import MarkCount, StyleCost
 from rescore.costs.weighted import WeightedSum
 from rescore.fitting.inputs import Inputs
 from rescore.fitting.parts import Parts
@@ -115,7 +117,8 @@ def make_system(folder, work):
     features = replace(parts.features, confusions=True)
     keys = features.matrix(parts.dev.lists)[1][::5]
     columns["learned"] = LearnedCosts.of(features, keys, np.linspace(-1, 1, len(keys)))
-    columns |= {"marks": MarkCount(), "letter_distance": LetterDistance()}
+    columns |= {"letter_distance": LetterDistance(), "style": StyleCost.of(given.written)}
+    columns |= MarkCount.all()
     columns["hedged"] = HedgedCost(columns["mixture"], parts.spelling)
     weights = dict.fromkeys(columns, 0.1)
     shortlist = Shortlist(WeightedSum({"rank": Rank()}, {"rank": 1.0}), 3)
@@ -175,9 +178,9 @@ def make_neural(folder, work):
     lstm = train_lstm(text, units=16, epochs=20)
     rescore.save_model(lstm, folder / "lstm")
     ranker = WeightedSum({"lstm": ModelCost(lstm)}, {"lstm": 1.0})
-    top = TopOfList(CausalLm.from_pretrained(work / "llama"), ranker, "lstm", size=3)
+    top = TopOfList(CausalLm.from_pretrained("llama"), ranker, "lstm", size=3)
     rescore.System({"causal_lm": top}, {"causal_lm": 1.0}).save(folder / "system")
-    settings = Settings(embedding=8, hidden=4, encoder=str(work / "bert"), epochs=20)
+    settings = Settings(embedding=8, hidden=4, encoder="bert", epochs=20)
     for name in "gru", "encoder":
         router = rescore.train_router(work, work / "dev", [name], settings=settings)
         router.save(folder / f"router-{name}")
@@ -196,10 +199,11 @@ def make_all(folder, work):
     write_inputs(work)
     for maker, place in (make, folder), (make_neural, Path(f"{folder}-neural")):
         place.mkdir()
-        maker(place, work)
+        with chdir(work):  # Models keep the names that they were loaded by.
+            maker(place, work)
         (place / "expected.json").write_text(json.dumps(results(place)))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        make_all(Path(sys.argv[1]), Path(scratch))
+        make_all(Path(sys.argv[1]).resolve(), Path(scratch))

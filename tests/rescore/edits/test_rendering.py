@@ -27,7 +27,7 @@ def tokens(text, normaliser):
 
 
 def rendered(text, changes, normaliser=PLAIN, forms=None, voters=()):
-    words, voters = text.split(), Corpus.of(voters) if voters else None
+    words, voters = Corpus.of([text])[0], Corpus.of(voters) if voters else None
     spans = render(words, changes, normaliser, forms or Forms(), voters)
     edits = [Edit(0, "u", i, j, "", new, "", 0, "") for i, j, new, _ in spans]
     return " ".join(edited(Corpus.of([text]), edits)[0])
@@ -233,7 +233,7 @@ def test_a_later_round_leaves_new_words_alone():
 @pytest.mark.parametrize("spell_numbers", [False, True])
 def test_any_text_gets_each_change_whole_or_not_at_all(language, spell_numbers):
     rng, normaliser = random.Random(0), TextNormaliser(language, spell_numbers, kept=["mr."])
-    parts = [*"alAL19'.,-\"()[]<>$%:。中ßİ\u0301\u200d", *" " * 6, "Mr.", "<unk>"]
+    parts = [*"alAL19'.,-\"()[]<>$%:。中ßİ\u0301\u200d\u00a0", *" " * 6, "Mr.", "<unk>"]
     for _ in range(500):
         text = "".join(rng.choices(parts, k=rng.randint(0, 20)))
         old = tokens(text, normaliser)
