@@ -19,9 +19,8 @@ from rescore.costs.lexicon import Lexicon
 from rescore.text.frequencies import Frequencies, frequencies
 from rescore.text.numbers import has_digit
 
-_NUMBER = 4.5
-
-_BANDS = {"all": (0.0, 1e9), "common": (0.0, 10.5), "rare": (14.0, 21.0)}
+_BANDS = {"all": (0.0, 1e9), "common": (0.0, 10.5), "rare": (14.0, 21.0)}  # In nats.
+_NUMBER = 4.5  # The general frequency of any number.
 _ORDER = 3
 _SAMPLE = 20_000  # Words that teach spelling.
 _LISTED = 0.8  # The share of unknown words that the language's word list has.

@@ -16,7 +16,8 @@ from rescore.data.lists import NBest
 # These are in nats.
 _CLIP = -2.0, 4.0  # Neither a few misheard words nor a stock phrase may outweigh the rest.
 _MISHEARD = 2.0  # The cost of taking a word for one of the recogniser's usual slips.
-_MARGIN, _LEAST_LIMIT = 0.25, 3.0
+_MARGIN = 1.3  # A word, over DEV's mean. A broad topic's own utterances differ nearly so much.
+_LEAST_LIMIT = 3.0
 
 _PASSED = 0.995  # Of DEV.
 _DEPTH = 10  # Hypotheses of each list that show those slips.

@@ -27,8 +27,7 @@ from rescore.edits.words import Words
 from rescore.text.frequencies import frequencies
 from rescore.text.normaliser import TextNormaliser
 
-ROUNDS = 3
-TOUCH = 1
+_ROUNDS = 3
 _NEAR = 60  # Tokens either side of a span, in which a hypothesis is searched for its numbers.
 
 
@@ -91,7 +90,7 @@ class Editor(Stored, kind="edits"):
         wishes = Wishes.of(draft, indexes, self.phrase_weights)
         offers = list(wishes.offers)
         draft = draft if len(live) == len(draft.text) else draft.revised(live)
-        for _ in range(ROUNDS):
+        for _ in range(_ROUNDS):
             offers += [x._replace(utterance=int(rows[x.utterance])) for x in self._offers(draft)]
             offers.sort(key=lambda offer: offer.utterance)
             changed = []
@@ -141,18 +140,11 @@ class Editor(Stored, kind="edits"):
     def _compatible(self, draft: Draft, revision: Revision, offers: list[Offer]) -> list[Change]:
         """The best safe changes that do not touch each other, or undo an earlier round's."""
         names, voters, busy, changes = draft.words.names, draft.voters, set[int](), list[Change]()
-        for u, change, backing in sorted(
-            offers,
-            key=lambda x: (
-                x.change.source != SOURCE,
-                -x.change.gain,
-                x.change.start - x.change.stop,
-            ),
-        ):
+        for u, change, backing in sorted(offers, key=_precedence):
             start, stop = change.start, change.stop
             # Places count double: the gap before each token, and then the token.
-            reach = TOUCH and change.source != SOURCE
-            places = range(2 * start + (not reach), 2 * stop + bool(reach)) or [2 * start]
+            reach = change.source != SOURCE  # Phrases may stand side by side.
+            places = range(2 * start + (not reach), 2 * stop + reach) or [2 * start]
             if not busy.isdisjoint(places) or not revision.is_untouched(start, stop):
                 continue
             backers = (
@@ -165,3 +157,9 @@ class Editor(Stored, kind="edits"):
                 busy.update(places)
                 changes.append(change)
         return changes
+
+
+def _precedence(offer: Offer) -> tuple[bool, float, int]:
+    """Phrases first, then the greatest gain, then the longest span."""
+    change = offer.change
+    return change.source != SOURCE, -change.gain, change.start - change.stop

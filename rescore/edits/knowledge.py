@@ -22,13 +22,12 @@ from rescore.edits.words import Words
 from rescore.text.align import CORRECT, INSERTION
 from rescore.text.words import sequence_keys
 
-_LEAST_GAIN = 0.7
-
 _TARGET_WORDS, _REWRITE_WORDS = 3, 6
 _MOST_TARGETS = 40_000  # Of TRAIN's n-grams of several words, and of its words.
 _SAMPLE = 2_000_000  # Words of TRAIN that they are counted in.
 _FAMILIAR = 20  # A span that TRAIN has this often is not looked up.
 _ALIKES, _LIKENESS = 8, 1.05
+_LEAST_GAIN = 0.7  # Nats, under the quick model, for a look-alike that nothing else speaks for.
 _REWRITES, _RARE_REWRITE = 4, 0.03  # For one span; and the share of its sightings to beat.
 
 

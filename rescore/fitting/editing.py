@@ -41,7 +41,7 @@ _HEARD = 3  # Hypotheses of each list that rewrites are learned from.
 _HARMFUL = 4  # Examples kept for each other one. They are many, and much alike.
 _BREAKING = 2.0  # The weight of an example whose utterance is right as it is.
 _MOST_WORDS = 400_000  # Of TRAIN's lists that give examples.
-TREES = {
+_TREES = {
     "objective": "cross_entropy",
     "learning_rate": 0.07,
     "min_data_in_leaf": 30,
@@ -104,7 +104,7 @@ class Learner:
         sizes = inputs[:, names.index("size")].clip(1)
         targets = ((saved / sizes).clip(-1, 1) + 1) / 2
         weights = np.where(right, _BREAKING, 1) * sizes**0.5 / share.clip(1e-9)
-        settings = TREES | _CAPACITY[max(least for least in _CAPACITY if least <= helpful)]
+        settings = _TREES | _CAPACITY[max(least for least in _CAPACITY if least <= helpful)]
         settings["monotone_constraints"] = [direction(name) for name in names]
 
         def train(without: Sequence[int]) -> Trees | None:
@@ -113,8 +113,7 @@ class Learner:
                 return None
             return Trees.train(inputs[rows], targets[rows], weights[rows], **settings)
 
-        # With TRAIN's lists, half of the examples are plenty to judge by.
-        size = 2 if len(self._sets) > 1 else 1
+        size = 2 if helpful >= max(_CAPACITY) else 1  # Half of many is plenty to judge by.
         splits = [[], *(list(range(k, k + size)) for k in range(0, FOLDS, size))]
         whole, *held = parallel(train, splits)
         by_fold = [
