@@ -1,9 +1,12 @@
 """Describing each proposal by what it changes."""
 
+import re
+
 import numpy as np
 
 from lm.automaton import with_markers
 from lm.kernel import kernel
+from lm.ragged import Ragged
 from lm.vocab import EOS
 from rescore.edits.draft import Draft, aligned
 from rescore.edits.judging import JUDGEMENT, judge
@@ -15,52 +18,25 @@ from rescore.text.align import CORRECT
 
 _TRAITS = "words", "rarest", "rarity", "digits", "unseen", "least seen"
 # Which way a feature can move the gain, by a part of its name. Few examples then go a long way.
-_FOR = (
-    "likeness",
-    "lead",
-    "similarity",
-    "rewrite rate",
-    "rewrite count",
-    "for new",
-    "old wrong",
-    "heard",
-    "new missed",
+_FOR = re.compile(
+    "likeness|lead|similarity|rewrite (rate|count)|for new|old wrong|heard|new missed"
 )
-_AGAINST = (
-    "change",
-    "by posterior",
-    "by rank",
-    " mean",
-    "voter ",
-    "for old",
-    "nearest",
-    "old missed",
-    "new wrong",
+_AGAINST = re.compile(
+    "change|by (posterior|rank)| mean|voter |for old|nearest|old missed|new wrong"
 )
+_SHORT = 30  # Tokens. All longer utterances are alike, so that an hour's is no special case.
 
 
 def describe(knowledge: Knowledge, draft: Draft, proposals: Proposals) -> dict[str, np.ndarray]:
-    words, text, old, new = draft.words, draft.text, proposals.old(draft.text), proposals.new
-    targets, size = knowledge.targets, text.lengths[proposals.owners]
+    """Stored trees know these by their order."""
+    words, old, new = draft.words, proposals.old(draft.text), proposals.new
     found = dict(zip(EVIDENCE, proposals.evidence.T, strict=True))
     found |= zip(VOTES, votes(draft, proposals).T, strict=True)
     for number, column in enumerate(knowledge.models):
         judged = judge(column.model, draft, proposals, column.backward)
         found |= zip((f"model {number} {name}" for name in JUDGEMENT), judged.T, strict=True)
     for side, rows in ("old", old), ("new", new):
-        traits = words.traits[rows.values], targets.word_counts(rows.values), rows.offsets
-        columns = *_summarise(*traits).T, *targets.facts(rows).T, *knowledge.rewrites.facts(rows).T
-        names = *_TRAITS, "count", "member", "sightings", "wrong", "missed"
-        found |= zip((f"{side} {name}" for name in names), columns, strict=True)
-        found[f"{side} repeats"] = _repeats(
-            text.values,
-            text.offsets,
-            proposals.owners,
-            proposals.starts,
-            proposals.stops,
-            rows.values,
-            rows.offsets,
-        )
+        found |= {f"{side} {k}": x for k, x in _of_words(knowledge, draft, proposals, rows).items()}
     for unit, a, b in zip(("letters", "sounds"), words.spell(old), words.spell(new), strict=True):
         found[f"old {unit}"], found[f"more {unit}"] = a.lengths, b.lengths - a.lengths
         found[f"similarity of {unit}"] = similarities(a, b)
@@ -68,30 +44,13 @@ def describe(knowledge: Knowledge, draft: Draft, proposals: Proposals) -> dict[s
     found["change of rarity"] = found["new rarity"] - found["old rarity"]
     found["size"] = aligned(words, old, new, np.arange(len(new))).sums(np.arange(4) != CORRECT)
     # The words either side, with a sentence's edge as the commonest of all.
-    marked = with_markers(text)
-    first = marked.offsets[proposals.owners]
-    for side, at in ("left", first + proposals.starts), ("right", first + proposals.stops + 1):
-        found[f"{side} frequency"] = np.where(
-            marked.values[at] > EOS, words.traits[marked.values[at], 0], 9
-        )
-    # Whether the whole utterance seems right as it is.
-    voters, owners = draft.voters, proposals.owners
-    firsts, gaps = voters.rows.offsets[:-1], draft.steps.sums(np.arange(4) != CORRECT)
-    found["is first pass"] = (gaps[firsts] == 0)[owners]
-    found["whole posterior"] = np.add.reduceat(voters.shares * (gaps == 0), firsts)[owners]
-    found["spread"] = (np.add.reduceat(gaps, firsts) / voters.rows.lengths / (text.lengths + 1))[
-        owners
-    ]
-    costs = voters.costs[firsts]
-    found["first cost"] = np.where(size < 30, costs[owners], 0)
-    found["first margin"] = (
-        voters.costs[np.minimum(firsts + 1, voters.rows.offsets[1:] - 1)] - costs
-    )[owners]
-    found["length"] = size.clip(max=30)
-    found["before"], found["after"] = (
-        proposals.starts.clip(max=2),
-        (size - proposals.stops).clip(max=2),
-    )
+    marked = with_markers(draft.text)
+    for side, at in ("left", proposals.starts), ("right", proposals.stops + 1):
+        beside = marked.values[marked.offsets[proposals.owners] + at]
+        found[f"{side} frequency"] = np.where(beside > EOS, words.traits[beside, 0], 9)
+    found |= {name: column[proposals.owners] for name, column in _of_utterances(draft).items()}
+    found["before"] = proposals.starts.clip(max=2)
+    found["after"] = (draft.text.lengths[proposals.owners] - proposals.stops).clip(max=2)
     return found
 
 
@@ -101,7 +60,36 @@ def matrix(features: dict[str, np.ndarray]) -> np.ndarray:
 
 def direction(name: str) -> int:
     """1 if a higher value can only speak for a proposal, -1 if only against it, or else 0."""
-    return any(part in name for part in _FOR) - any(part in name for part in _AGAINST)
+    return bool(_FOR.search(name)) - bool(_AGAINST.search(name))
+
+
+def _of_words(
+    knowledge: Knowledge, draft: Draft, proposals: Proposals, rows: Ragged
+) -> dict[str, np.ndarray]:
+    """What is known of the old words of each proposal, or of the new."""
+    targets, text, spans = knowledge.targets, draft.text, (proposals.starts, proposals.stops)
+    traits = draft.words.traits[rows.values], targets.word_counts(rows.values), rows.offsets
+    repeats = _repeats(
+        text.values, text.offsets, proposals.owners, *spans, rows.values, rows.offsets
+    )
+    columns = *_summarise(*traits).T, *targets.facts(rows).T, *knowledge.rewrites.facts(rows).T
+    names = *_TRAITS, "count", "member", "sightings", "wrong", "missed", "repeats"
+    return dict(zip(names, (*columns, repeats), strict=True))
+
+
+def _of_utterances(draft: Draft) -> dict[str, np.ndarray]:
+    """Whether each one seems right as it is."""
+    voters, lengths = draft.voters, draft.text.lengths
+    firsts, gaps = voters.rows.offsets[:-1], draft.steps.sums(np.arange(4) != CORRECT)
+    seconds = np.minimum(firsts + 1, voters.rows.offsets[1:] - 1)
+    return {
+        "is first pass": gaps[firsts] == 0,
+        "whole posterior": np.add.reduceat(voters.shares * (gaps == 0), firsts),
+        "spread": np.add.reduceat(gaps, firsts) / voters.rows.lengths / (lengths + 1),
+        "first cost": np.where(lengths < _SHORT, voters.costs[firsts], 0),
+        "first margin": voters.costs[seconds] - voters.costs[firsts],
+        "length": lengths.clip(max=_SHORT),
+    }
 
 
 @kernel

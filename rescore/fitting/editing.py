@@ -4,13 +4,13 @@ Every proposal on every list is an example. Its features come from the knowledge
 has seen neither its utterance nor its speaker.
 """
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from classing.lists import Lists
 from lm.corpus import Corpus, Labels
 from lm.jobs import parallel
 from lm.mixture import Mixture
@@ -33,8 +33,6 @@ from rescore.fitting.jackknife import FOLDS
 from rescore.fitting.parts import Parts
 from rescore.system.result import Result
 from rescore.text.align import count_errors
-
-log = logging.getLogger(__name__)
 
 _STARTS, _ENOUGH_WORDS = 4, 50_000  # Hypotheses of a list to start from, to reach this many.
 _HEARD = 3  # Hypotheses of each list that rewrites are learned from.
@@ -76,18 +74,14 @@ class Learner:
             totals = jackknife.totals()
             chosen = jackknife.data.lists.cheapest(totals)
             self._sets.append(_Set(jackknife.data, totals, chosen, jackknife.folds))
-        members = Corpus.of([phrase for _, phrase in given.lists.members] if given.lists else [])
+        members = _members(given.lists)
         words = Words(given.normaliser.language, parts.spelling.general, parts.lexicon)
         texts = [given.text.compact(), members, *(x.dev.references for x in self._sets)]
         texts += [self._heard(x, -1)[0].compact() for x in self._sets]
         words = words.including([*SPECIAL, *(word for text in texts for word in text.words)])[0]
         self._members, self._dictionary = words.encode(members), Dictionary.of(given.normaliser)
-        listed = Corpus.of(
-            [x for _, x in given.written_lists.members] if given.written_lists else []
-        )
-        forms = Forms.of(
-            given.normaliser, [given.written, dev.written, dev.lists.as_written], listed
-        )
+        written = [given.written, dev.written, dev.lists.as_written]
+        forms = Forms.of(given.normaliser, written, _members(given.written_lists))
         origins = Labels.of(x.origin for x in dev.lists.details or () if x.origin).names
         self.plain = Editor(given.normaliser, words, forms, origins=origins)
 
@@ -172,7 +166,7 @@ class Learner:
         pairs = zip(*(self._heard(x, without) for x in self._sets), strict=True)
         heard, said = (Ragged.concatenate(map(words.encode, texts)) for texts in pairs)
         return Knowledge(
-            targets, Rewrites.of(words, heard, said), self._dictionary, judges(mixture)
+            targets, Rewrites.of(words, heard, said), self._dictionary, _judges(mixture)
         )
 
     @staticmethod
@@ -212,6 +206,10 @@ class Learner:
                 yield data.dev, some, False, whole.rewritten(some, tokens)
 
 
-def judges(mixture: Mixture) -> list[ModelCost]:
+def _judges(mixture: Mixture) -> list[ModelCost]:
     """Its Kneser-Ney model, which is quick, and its first Model M."""
     return [ModelCost(mixture.members[-1]), ModelCost(mixture.members[0])]
+
+
+def _members(lists: Lists | None) -> Corpus:
+    return Corpus.of([phrase for _, phrase in lists.members] if lists else [])

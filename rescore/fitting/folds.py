@@ -6,8 +6,8 @@ from lm.corpus import Labels
 
 
 def assign_folds(size: int, count: int, speakers: Labels | None = None) -> np.ndarray:
-    """Each utterance's fold. A speaker stays in one; failing that, so do neighbours in the file."""
-    if speakers is None or len(speakers.names) < count:
+    """Each utterance's fold. A speaker stays in one; or, if one says most, neighbours do."""
+    if speakers is None or np.bincount(speakers.ids).max() > size / 2:
         return np.arange(size) * min(count, size) // size
     sizes, loads = np.bincount(speakers.ids), np.zeros(count, np.int64)
     fold_of = np.empty(len(sizes), np.int64)
