@@ -5,15 +5,14 @@ many phrases there are to resemble by chance.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
 
 import numpy as np
 
 from lm.corpus import Labels
 from lm.kernel import kernel
 from lm.ragged import Ragged
-from rescore.edits.draft import Draft, aligned
+from rescore.edits.draft import aligned
 from rescore.edits.mishearing import mishearing
 from rescore.edits.sightings import Sightings
 from rescore.edits.sounds import has_pinyin
@@ -62,131 +61,157 @@ _EVERYDAY = 4.0  # The surprise up to which a word is too common to be taken for
 _ORDINARY = 4.5  # The frequency of words in a language that is not the one given.
 
 
-@dataclass(frozen=True)
 class Evidence:
-    inputs: dict[str, np.ndarray]
-    distance: np.ndarray  # The words that each would change.
-    is_there: np.ndarray  # The text has the phrase already.
-    is_open: np.ndarray  # It has neither this nor another as long there.
-    is_distinct: np.ndarray  # Of the text's words.
+    """Each array has an entry for each sighting."""
 
-    @classmethod
-    def of(cls, found: Sightings) -> Self:
+    def __init__(self, found: Sightings) -> None:
         draft, proposals = found.proposals(said=True)
-        words, text, new = draft.words, draft.text, proposals.new
-        old, owners = proposals.old(text), proposals.owners
-        steps = aligned(words, old, new, np.arange(len(old)))
-        distance = steps.sums(np.arange(4) != CORRECT)
-        lost = old.filter(steps.values[steps.values != INSERTION] != CORRECT)
-        gained = new.filter(steps.values[steps.values != DELETION] != CORRECT)
-        spelled = words.spell(old), words.spell(new)
-        (old_letters, old_sounds), (letters, sounds) = ([x.lengths for x in y] for y in spelled)
-        slips = [mishearing(*pair) for pair in zip(*spelled, strict=True)]
-        weights = np.array([phrase.weight for phrase in found.phrases])
-        is_alias = np.array([phrase.said != phrase.tokens for phrase in found.phrases])
-        is_there = (distance == 0) & ~is_alias
-
-        # A rough score is enough to tell how near the next candidate is.
-        score = 2 * np.log(letters) + found.support - 8 * found.slips.sum(1) / (letters + sounds)
-        score -= 3 * sum(slips) / np.maximum(letters + sounds, old_letters + old_sounds)
-        first = text.offsets[owners] + proposals.starts
-        phrases = Labels.of(phrase.listed for phrase in found.phrases).ids
-        rivals, listed, has_nearer = _rivals(
-            (first.argsort(kind="stable"), first, first + old.lengths),
-            phrases,
-            np.where(weights > 0, score, -np.inf),
-            found.slips.sum(1) + sum(slips),
-            is_there & (weights > 0),
+        self._found, self._words, self._text = found, draft.words, draft.text
+        self._owners, self._first = (
+            proposals.owners,
+            draft.text.offsets[proposals.owners] + proposals.starts,
         )
+        old, new = self._old, self._new = proposals.old(draft.text), proposals.new
+        steps = aligned(draft.words, old, new, np.arange(len(old)))
+        self._lost = old.filter(steps.values[steps.values != INSERTION] != CORRECT)
+        self._gained = new.filter(steps.values[steps.values != DELETION] != CORRECT)
+        self._changed = self._gained.sums(draft.words.letters.lengths).clip(1)  # In letters.
+        self._spelled = draft.words.spell(old), draft.words.spell(new)
+        self._slips = [mishearing(*pair) for pair in zip(*self._spelled, strict=True)]
+        self._zipfs = draft.words.traits[:, 0].astype(float)
+        self._outside = draft.text.lengths[self._owners] - old.lengths
+        self._size = np.log(found.sizes[self._owners].clip(_SHORTEST))
+        self._weights = np.array([x.weight for x in found.phrases])
+        self._is_alias = np.array([x.said != x.tokens for x in found.phrases])
+        self._is_chinese = np.array(
+            [has_pinyin(x.said[0], draft.words.language) for x in found.phrases]
+        )
+        self._is_heard = sequence_keys(found.heard.tokens.take(found.runs)) == sequence_keys(new)
+        self._edits = steps.sums(np.arange(4) != CORRECT)
+        self.distance = np.maximum(self._edits, self._is_alias)  # The words that would change.
+        self.is_there = self.distance == 0
+        self._surprise = _frequencies(old.values, old.offsets, self._zipfs, self._floor)[0]
+        self.is_distinct = _is_distinct(self._surprise, old.lengths, self._outside)
 
-        zipfs, outside = words.traits[:, 0].astype(float), text.lengths[owners] - old.lengths
-        floor = _ORDINARY * (text.sums(zipfs == 0)[owners] - old.sums(zipfs == 0)) / (outside + 2)
-        floor = floor if words.general else np.full(len(old), _ORDINARY)
-        surprise, _, _ = _frequencies(old.values, old.offsets, zipfs, floor)
-        lost_surprise, rarest, commonest = _frequencies(lost.values, lost.offsets, zipfs, floor)
-        _, rarest_gained, _ = _frequencies(gained.values, gained.offsets, zipfs, 0 * floor)
-        changed = gained.sums(words.letters.lengths).clip(1)
-        size = np.log(found.sizes[owners].clip(_SHORTEST))
-        is_distinct = _is_distinct(surprise, old.lengths, outside)
-        marks = np.unique(first[is_there & is_distinct])
-        low = np.maximum(first - _NEAR, text.offsets[owners])
-        high = np.minimum(first + _NEAR, text.offsets[owners + 1])
-        inputs = {
-            "bias": np.ones(len(old)),
-            "misheard": np.sqrt(found.slips[:, 0] / letters),
-            "unlike": found.unlike,
-            "misheard in the text": slips[0] / letters,
-            "other length": abs(old_letters - letters) / letters,
-            "support": found.support,
-            "margin": (score - rivals).clip(-3, 0),
-            "list size": size,
-            "old surprise": surprise.clip(max=16),
-            "lost surprise": lost_surprise.clip(max=12),
-            "commonest lost": commonest,
-            "gained letters": np.log(changed),
-            "gains a common word": (rarest_gained - 3.5).clip(0, 3),
-            "gains a rarer word": (rarest - rarest_gained.clip(1.5)).clip(0),
-            "more words": (new.lengths - old.lengths).clip(0, 2),
-            "several words": new.lengths > 1,
-            "alone": 1 / (1 + outside),
-            "others nearby": np.log1p(marks.searchsorted(high) - marks.searchsorted(low)),
-        }
-        is_chinese = np.array([has_pinyin(x.said[0], words.language) for x in found.phrases])
+    @cached_property
+    def inputs(self) -> dict[str, np.ndarray]:
+        inputs, is_chinese = self._by_spelling(), self._is_chinese
         if is_chinese.any():
             inputs = {name: x * ~is_chinese for name, x in inputs.items()}
-            more = _by_syllable(draft, old, new, new.lengths - gained.lengths, size)
-            inputs |= {name: x * is_chinese for name, x in more.items()}
-        has_accent = np.array([not x.written.isascii() for x in found.phrases]) & ~is_chinese
-        is_accented = has_accent & is_distinct & (found.unlike + slips[0] == 0)
-        # A model that never saw the list may have dropped a phrase that was recognised.
-        is_heard = sequence_keys(found.heard.tokens.take(found.runs)) == sequence_keys(new)
-        is_rare = _is_distinct(new.sums(_CERTAIN - zipfs), new.lengths, outside)
-        was_first = is_heard & is_rare & found.heard.is_first[found.runs]
-        is_said = is_alias & (distance == 0) & (surprise > _EVERYDAY)
-        inputs |= {
-            "strength": np.ones(len(old)),
-            "weight": np.log(weights.clip(1e-9)),
-            "certain": (is_said | is_accented | was_first).astype(float),
+            inputs |= {name: x * is_chinese for name, x in self._by_syllable().items()}
+        has_accent = np.array([not x.written.isascii() for x in self._found.phrases]) & ~is_chinese
+        lacks_accent = has_accent & self.is_distinct & (self._found.unlike + self._slips[0] == 0)
+        return inputs | {
+            "strength": np.ones(len(self._old)),
+            "weight": np.log(self._weights.clip(1e-9)),
+            "certain": (self._is_said | lacks_accent | self._was_first).astype(float),
         }
-        is_open = ~is_there & ~has_nearer & (listed < new.lengths + was_first) & (weights > 0)
-        is_open &= (lost.lengths > 0) | is_heard & ~is_alias | is_said  # No word is added unheard.
+
+    @property
+    def is_open(self) -> np.ndarray:
+        """Whether the phrase may be written, if it is likely."""
+        (_, listed, has_nearer), lengths = self._competition, self._new.lengths
+        is_free = ~self.is_there & ~has_nearer & (listed < lengths + self._was_first)
+        # No word is added that nobody heard.
+        is_backed = (self._lost.lengths > 0) | self._is_heard & ~self._is_alias | self._is_said
         # However much of a long phrase is the same, the rest must be alike too.
-        is_long = new.lengths > _NAME
-        is_open &= ~is_long | is_chinese | (found.slips[:, 0] < 1 + np.sqrt(changed))
-        return cls(inputs, np.maximum(distance, is_alias), is_there, is_open, is_distinct)
+        is_alike = (lengths <= _NAME) | (self._found.slips[:, 0] < 1 + np.sqrt(self._changed))
+        return is_free & is_backed & (is_alike | self._is_chinese) & (self._weights > 0)
 
     def logits(self, weights: Mapping[str, float]) -> np.ndarray:
         return np.dot([weights.get(name, 0.0) for name in self.inputs], [*self.inputs.values()])
+
+    @property
+    def _is_said(self) -> np.ndarray:
+        """The text has it as the list says that it sounds."""
+        return self._is_alias & (self._edits == 0) & (self._surprise > _EVERYDAY)
+
+    @cached_property
+    def _was_first(self) -> np.ndarray:
+        """It was recognised, and so only a model that never saw the list can have dropped it."""
+        new, found = self._new, self._found
+        is_rare = _is_distinct(new.sums(_CERTAIN - self._zipfs), new.lengths, self._outside)
+        return self._is_heard & is_rare & found.heard.is_first[found.runs]
+
+    @cached_property
+    def _floor(self) -> np.ndarray:
+        """The least frequency of a word. Among unknown words, to be unknown says little."""
+        if not self._words.general:
+            return np.full(len(self._old), _ORDINARY)
+        unknown = self._text.sums(self._zipfs == 0)[self._owners] - self._old.sums(self._zipfs == 0)
+        return _ORDINARY * unknown / (self._outside + 2)
+
+    @cached_property
+    def _competition(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """As `_rivals`, but first the lead over the best rival, by a rough score."""
+        found, first, is_wanted = self._found, self._first, self._weights > 0
+        old_size, size = (letters.lengths + sounds.lengths for letters, sounds in self._spelled)
+        score = 2 * np.log(self._spelled[1][0].lengths) + found.support
+        score -= 8 * found.slips.sum(1) / size + 3 * sum(self._slips) / np.maximum(size, old_size)
+        rivals, listed, has_nearer = _rivals(
+            (first.argsort(kind="stable"), first, first + self._old.lengths),
+            Labels.of(phrase.listed for phrase in found.phrases).ids,
+            np.where(is_wanted, score, -np.inf),
+            found.slips.sum(1) + sum(self._slips),
+            self.is_there & is_wanted,
+        )
+        return score - rivals, listed, has_nearer
+
+    def _by_spelling(self) -> dict[str, np.ndarray]:
+        found, lost, gained, floor = self._found, self._lost, self._gained, self._floor
+        old_letters, letters = (spelled[0].lengths for spelled in self._spelled)
+        surprise, rarest, commonest = _frequencies(lost.values, lost.offsets, self._zipfs, floor)
+        _, rarest_gained, _ = _frequencies(gained.values, gained.offsets, self._zipfs, 0 * floor)
+        marks = np.unique(self._first[self.is_there & self.is_distinct])
+        low = np.maximum(self._first - _NEAR, self._text.offsets[self._owners])
+        high = np.minimum(self._first + _NEAR, self._text.offsets[self._owners + 1])
+        return {
+            "bias": np.ones(len(letters)),
+            "misheard": np.sqrt(found.slips[:, 0] / letters),
+            "unlike": found.unlike,
+            "misheard in the text": self._slips[0] / letters,
+            "other length": abs(old_letters - letters) / letters,
+            "support": found.support,
+            "margin": self._competition[0].clip(-3, 0),
+            "list size": self._size,
+            "old surprise": self._surprise.clip(max=16),
+            "lost surprise": surprise.clip(max=12),
+            "commonest lost": commonest,
+            "gained letters": np.log(self._changed),
+            "gains a common word": (rarest_gained - 3.5).clip(0, 3),
+            "gains a rarer word": (rarest - rarest_gained.clip(1.5)).clip(0),
+            "more words": (self._new.lengths - self._old.lengths).clip(0, 2),
+            "several words": self._new.lengths > 1,
+            "alone": 1 / (1 + self._outside),
+            "others nearby": np.log1p(marks.searchsorted(high) - marks.searchsorted(low)),
+        }
+
+    def _by_syllable(self) -> dict[str, np.ndarray]:
+        words, old, new = self._words, self._old, self._new
+        unlike, other = self._syllables_apart(words.letters), self._syllables_apart(words.sounds)
+        whole = ["".join(words.names[x] for x in old[row].tolist()) for row in range(len(old))]
+        return {
+            "chinese": np.ones(len(old)),
+            "syllables": new.lengths,
+            "same characters": new.lengths - self._gained.lengths,
+            "other syllables": other * (1 + (new.lengths < 3)) + (old.lengths != new.lengths),
+            "merged sounds": unlike - other,
+            "chinese list size": self._size,
+            "a word as it is": (words.general.zipfs(whole) - 2.5).clip(0),
+        }
+
+    def _syllables_apart(self, spellings: Ragged) -> np.ndarray:
+        _, firsts, ids = np.unique(sequence_keys(spellings), return_index=True, return_inverse=True)
+        same = firsts[ids].astype(np.int32)  # One word for all that are spelled alike.
+        steps = aligned(
+            self._words, self._old.map(same), self._new.map(same), np.arange(len(self._old))
+        )
+        return steps.sums(np.arange(4) != CORRECT)
 
 
 def _is_distinct(surprise: np.ndarray, lengths: np.ndarray, outside: np.ndarray) -> np.ndarray:
     """Whether some words are too rare, or too much on their own, to be there by chance."""
     return (surprise > 3.5 + 1.5 * lengths) | (outside == 0) & (lengths > 1)
-
-
-def _by_syllable(
-    draft: Draft, old: Ragged, new: Ragged, kept: np.ndarray, size: np.ndarray
-) -> dict[str, np.ndarray]:
-    words, pairs = draft.words, np.arange(len(old))
-    differing = []
-    for spellings in words.letters, words.sounds:
-        _, firsts, ids = np.unique(sequence_keys(spellings), return_index=True, return_inverse=True)
-        same = firsts[ids].astype(np.int32)  # One word for all that are spelled alike.
-        differing.append(
-            aligned(words, old.map(same), new.map(same), pairs).sums(np.arange(4) != 0)
-        )
-    whole = ["".join(words.names[x] for x in old[row].tolist()) for row in pairs.tolist()]
-    return {
-        "chinese": np.ones(len(old)),
-        "syllables": new.lengths,
-        "same characters": kept,
-        "other syllables": differing[1]
-        + (old.lengths != new.lengths)
-        + (new.lengths < 3) * differing[1],
-        "merged sounds": differing[0] - differing[1],
-        "chinese list size": size,
-        "a word as it is": (words.general.zipfs(whole) - 2.5).clip(0),
-    }
 
 
 @kernel

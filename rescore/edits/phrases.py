@@ -30,7 +30,7 @@ class Wishes:
         made = cls(barred={} if found is None else found.barred)
         if not found:
             return made
-        evidence = Evidence.of(found)
+        evidence = Evidence(found)
         logits, places = evidence.logits(weights), found.heard.places[found.runs]
         chances = sigmoid(logits)
         likely = np.flatnonzero(evidence.is_open & (logits > 0))

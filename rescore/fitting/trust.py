@@ -43,7 +43,7 @@ def examples(draft: Draft, indexes: Indexes, references: Corpus) -> np.ndarray:
     """A row for each sighting: the inputs, whether it is right, and how much it counts."""
     if not len(draft.text) or not (found := Sightings.of(draft, indexes)):
         return np.zeros((0, len(GENERAL) + 2))
-    evidence, (draft, proposals) = Evidence.of(found), found.proposals()
+    evidence, (draft, proposals) = Evidence(found), found.proposals()
     saved = errors_saved(draft, proposals, references)
     said, right = [f" {' '.join(references[u])} " for u in range(len(references))], saved > 0
     for row in np.flatnonzero(right).tolist():
