@@ -1,5 +1,6 @@
 """The main job, on the example that ships with the package."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,10 +9,11 @@ from rescore.costs.dev import Dev
 from rescore.data.directory import text_lines
 from rescore.fitting.fit import fit
 from rescore.formats.outputs import check_outputs, check_system_folder
-from rescore.system.rescoring import rescore_nbest
+from rescore.system.result import Result
 from rescore.wer.summary import word_error_rate
 
 EXAMPLE = Path(__file__).parents[1] / "example"
+_SHOWN = 4  # Edits.
 
 
 def demo(folder: StrPath = "exp/demo") -> Iterator[str]:
@@ -28,12 +30,28 @@ def demo(folder: StrPath = "exp/demo") -> Iterator[str]:
     yield str(tuned)
 
     yield f"\n$ rescore nbest {folder} $data/test > {hypotheses}"
+    test = Dev.read(EXAMPLE / "test")
+    result = tuned.system.run(test.lists)
     with open_output(hypotheses) as stream:
-        stream.write(text_lines(rescore_nbest(folder, EXAMPLE / "test")))
+        stream.write(text_lines(result.transcripts))
+    yield from _edits(test, result)
 
     yield f"\n$ rescore wer $data/test/text {hypotheses}"
     after = word_error_rate(EXAMPLE / "test", hypotheses)
     yield str(after)
-    test = Dev.read(EXAMPLE / "test")
     yield f"\nTest WER went from {test.wer(test.lists.firsts):.2f} to {after.wer:.2f}."
     yield f"To see which utterances of DEV were fixed, and why, open {page}"
+
+
+def _edits(test: Dev, result: Result) -> Iterator[str]:
+    errors = test.errors_of(result.transcripts)
+    saved = test.errors[result.chosen] - errors
+    yield (
+        f"Edits made {(saved > 0).sum()} of the chosen hypotheses better, and {(saved < 0).sum()} "
+        "worse. Some that helped:"
+    )
+    counts = Counter(edit.utterance for edit in result.edits)
+    helpful = (x for x in result.edits if saved[x.utterance] > 0 and counts[x.utterance] == 1)
+    for edit in sorted(helpful, key=lambda edit: errors[edit.utterance])[:_SHOWN]:
+        yield f"  {edit.id} {result[edit.utterance]}"
+        yield f'    "{edit.old}" -> "{edit.new}": {edit.reason}'

@@ -45,12 +45,13 @@ def test_a_recipe_prints_its_table_and_resumes(tmp_path):
 
 @needs("lmplz")
 def test_the_real_speech_table_agrees_with_wer_and_resumes(tmp_path):
-    command = sys.executable, EGS / "real" / "run.py", EXAMPLE.parent, tmp_path, EXAMPLE.name
+    shutil.rmtree(shutil.copytree(EXAMPLE, tmp_path / "demo") / "train" / "nbest")  # For speed.
+    command = sys.executable, EGS / "real" / "run.py", tmp_path, tmp_path / "exp", "demo"
     result = call(*command)
     assert result.returncode == 0, result.stderr
     first, oracle, kenlm, _, fitted = map(float, result.stdout.splitlines()[2].split("|")[2:-1])
     assert oracle < fitted < kenlm < first
-    best = rescore.rescore_nbest(tmp_path / EXAMPLE.name / "fit", EXAMPLE / "test")
+    best = rescore.rescore_nbest(tmp_path / "exp" / "demo" / "fit", EXAMPLE / "test")
     assert fitted == round(rescore.word_error_rate(EXAMPLE / "test", best).wer, 2)
     resumed = call(*command)
     assert (resumed.stdout, resumed.stderr) == (result.stdout, "")

@@ -13,3 +13,4 @@ for set in dev test; do
   rm -r "$out/$set/decode"
 done
 rm "$out"/{words.txt,first_pass.arpa}
+"$here/decode_train.sh" "$out"

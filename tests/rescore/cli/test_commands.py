@@ -50,6 +50,8 @@ def test_the_demo_lowers_the_wer_and_explains_itself(tmp_path):
     before, after = map(float, re.search(r"from ([\d.]+) to (\d+\.\d+)", out).groups())
     assert after < 0.8 * before
     assert re.search(r"\+ Model M mixture +[\d.]+ +-\d", out) and "oracle WER" in out
+    shown = re.findall(r'^  (test-.*)\n +".*" -> "(.*)": \w', out, re.M)
+    assert shown and all(new in line in (tmp_path / "hyp.txt").read_text() for line, new in shown)
     assert "<html" in (tmp_path / "dev.html").read_text()
     assert "mixture" in run("info", tmp_path)
 
@@ -150,12 +152,13 @@ def test_mistakes_get_a_message_and_change_nothing(tmp_path, model):
     write(tmp_path, empty="\n", old="old")
     shutil.copytree(DEV, tmp_path / "dev")
     write(tmp_path / "dev", text="other a b\n")
+    no_lists = write(tmp_path / "bare", text="a b\n")
     for args, message in [
         (("train", tmp_path / "empty", tmp_path / "old"), "has no words"),
         (("train", TRAIN, tmp_path / "old", "--order", 0), "order must be"),
         (("train", TRAIN / "text", tmp_path / "old"), "Pass --ids"),
         (("train", TRAIN, tmp_path), "is a directory"),
-        (("fit", TRAIN, TRAIN, tmp_path / "exp"), "has no N-best lists"),
+        (("fit", TRAIN, no_lists, tmp_path / "exp"), "has no N-best lists"),
         (
             ("tune", tmp_path / "dev", tmp_path / "exp", "--lm", model),
             "no reference for 'dev-0001'",
