@@ -13,6 +13,7 @@ from lm import store
 from lm.files import StrPath
 from rescore.costs.columns import Column, ModelCost
 from rescore.costs.dev import Comparison
+from rescore.costs.phrases import ListedCount
 from rescore.costs.relative import Rank, Runaway
 from rescore.data.directory import Text
 from rescore.edits.editor import Editor
@@ -101,6 +102,10 @@ def fit(
     for part, columns in parts:
         selection.try_columns(part, columns)
         offered |= columns
+    if listed:
+        wanted = (x for x in listed.phrases if listed.weights.get(x, 1) > 0)
+        tokens = [*filter(None, (" ".join(given.normaliser.phrase(x)) for x in wanted))]
+        selection.try_columns("listed phrases in hypotheses", {"listed": ListedCount(tokens)})
     selection.try_features("costs learned on DEV's lists", parts.features, (0.25, 1.0))
     selection.try_features("confusions", replace(parts.features, confusions=True), (0.5, 1.5))
     selection.try_minimum_risk()
@@ -173,4 +178,12 @@ def _with_edits(
         editor, by_fold = with_phrases(editor, by_fold, learner.dev_folds(), phrases)
         system, (result, errors) = replace(system, editor=editor), trial(by_fold)
         account.add("phrases", dev.rate(errors), True, size=store.size(phrases) if phrases else 0)
+    elif members := parts.given.written_lists:
+        # The general weights for phrases know much that a small DEV cannot teach the trees.
+        as_phrases, before = PhraseList.of(members), dev.errors_of(normaliser(result.transcripts))
+        editor, by_fold = with_phrases(editor, by_fold, learner.dev_folds(), as_phrases)
+        tried, errors = trial(by_fold)
+        if kept := is_clear_gain(before, errors):
+            system, result = replace(system, editor=editor), tried
+        account.add("class members as phrases", dev.rate(errors), kept, size=store.size(as_phrases))
     return system, result
