@@ -103,11 +103,14 @@ class Learner:
 
         def train(without: Sequence[int]) -> Trees | None:
             rows = np.flatnonzero(used & ~np.isin(folds, without))
-            if not (saved[rows] > 0).any():
+            if not (saved[rows] > 0).any() or (without and len(rows) == used.sum()):
                 return None
             return Trees.train(inputs[rows], targets[rows], weights[rows], **settings)
 
-        size = 2 if helpful >= max(_CAPACITY) else 1  # Half of many is plenty to judge by.
+        # Half of many examples is plenty to judge by, unless they show just a speaker's habits.
+        speakers = self._parts.given.dev.speakers
+        is_varied = len(self._sets) > 1 or not speakers or len(speakers.names) >= 3 * FOLDS
+        size = 2 if helpful >= max(_CAPACITY) and is_varied else 1
         splits = [[], *(list(range(k, k + size)) for k in range(0, FOLDS, size))]
         whole, *held = parallel(train, splits)
         by_fold = [
