@@ -21,6 +21,7 @@ from rescore.edits.phrases import SOURCE, Wishes
 from rescore.edits.proposals import Offer
 from rescore.edits.rendering import Change, Edit, render
 from rescore.edits.revision import Revision
+from rescore.edits.second_opinion import SecondOpinion
 from rescore.edits.sightings import Indexes
 from rescore.edits.trees import Trees
 from rescore.edits.words import Words
@@ -45,6 +46,7 @@ class Editor(Stored, kind="edits"):
     voting: bool = False
     phrases: PhraseList | None = None
     phrase_weights: Mapping[str, float] = field(default_factory=lambda: dict(GENERAL))
+    second_opinion: SecondOpinion | None = None
 
     @classmethod
     def untrained(cls, normaliser: TextNormaliser) -> Self:
@@ -127,7 +129,11 @@ class Editor(Stored, kind="edits"):
         if self.knowledge and self.trees:
             draft, proposals = self.knowledge.propose(draft)
             features = describe(self.knowledge, draft, proposals)
-            gains = np.tanh(self.trees.predict(matrix(features)) / 2) * features["size"] ** 0.5
+            logits = self.trees.predict(matrix(features))
+            shares = np.tanh(logits / 2)
+            if self.second_opinion:
+                shares = self.second_opinion.shares(draft, proposals, features, logits)
+            gains = shares * features["size"] ** 0.5
         else:
             proposals, features, gains = voting.vote(draft)
         for row in np.flatnonzero(gains > self.threshold).tolist():

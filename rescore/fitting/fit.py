@@ -24,6 +24,7 @@ from rescore.fitting.editing import Learner
 from rescore.fitting.folds import assign_folds
 from rescore.fitting.inputs import Inputs, LabelledSet
 from rescore.fitting.parts import Neural, Parts
+from rescore.fitting.second_opinion import with_second_opinion
 from rescore.fitting.selection import RUNAWAY, Selection, is_clear_gain
 from rescore.fitting.style import learn_style
 from rescore.fitting.trust import with_phrases
@@ -170,6 +171,13 @@ def _with_edits(
     kept = bool(editor.trees) and errors.sum() < dev.errors[result.chosen].sum()
     size = store.size(replace(system, editor=editor)) - store.size(system)
     account.add("edits", dev.rate(errors), kept, size=size)
+    if parts.pretrained and editor.trees:
+        advised = with_second_opinion(editor, by_fold, learner.dev_folds(), parts.pretrained)
+        second, fewer = trial(advised[1], phrases=False)
+        helps = fewer.sum() < min(errors.sum(), dev.errors[result.chosen].sum())
+        account.add("pretrained LM on edits", dev.rate(fewer), helps)
+        if helps:
+            (editor, by_fold), tried, kept = advised, second, True
     if kept:
         system, result = replace(system, editor=editor, topic=parts.topic), tried
     else:

@@ -28,6 +28,7 @@ from rescore.fitting.inputs import Inputs
 from rescore.fitting.jackknife import Jackknife
 from rescore.fitting.mixing import Classings, train_phrase_cost
 from rescore.fitting.tuning import SPELLING, base_columns, model_columns, table_columns
+from rescore.neural import TopOfList
 from rescore.route.training import train_routed_cost
 from rescore.system.shortlist import Shortlist
 from rescore.system.system import ROUTING
@@ -112,6 +113,12 @@ class Parts:
         return Topic.of(quick, self.spelling, self.dev.lists)
 
     @property
+    def pretrained(self) -> Column | None:
+        """The pretrained LM, for any text and not only the top of a list."""
+        top = self._neural_columns.get("causal_lm")
+        return top.column if isinstance(top, TopOfList) else None
+
+    @property
     def stand_ins(self) -> dict[str, str]:
         """For each class, a member that is neither its commonest nor a rare one in TRAIN."""
         given = self.given
@@ -142,7 +149,7 @@ class Parts:
         yield "backward mixture", {"backward": ModelCost(backward, True, self.lexicon)}
         if routing := self._routing():
             yield "domain routing", {ROUTING: routing}
-        neural = self._neural_columns()
+        neural = self._neural_columns
         for name, part in _NEURAL_PARTS.items():
             if name in neural:
                 yield part, {name: neural[name]}
@@ -196,6 +203,7 @@ class Parts:
             given.text, given.domains, dev.lists, dev.references, given.dev.domains
         ).rounded()
 
+    @cached_property
     def _neural_columns(self) -> dict[str, Column]:
         if not self.neural:
             return {}
