@@ -9,13 +9,16 @@ from classing.lists import Lists
 from lm.corpus import Corpus
 from lm.errors import InputError
 from lm.jobs import set_jobs
+from lm.kneser_ney import train_kneser_ney
 from lm.vocab import Vocabulary
 from rescore.costs.columns import TableCost, WordCount
 from rescore.costs.dev import Dev
+from rescore.costs.lexicon import Lexicon
 from rescore.costs.tuner import tune_weights
 from rescore.data.directory import read_corpus
 from rescore.data.lists import NBest
 from rescore.system.system import System
+from rescore.text.normaliser import TextNormaliser
 
 from support import EXAMPLE, needs, random_sentences
 
@@ -97,6 +100,23 @@ def test_odd_hypotheses_are_scored(folder):
     assert not len(column.sentence_costs(Corpus.of([])))
 
 
+def order_known(column, sentences):
+    """The share of the sentences that cost less than their own words in reverse."""
+    lists = NBest.of({x: [x, " ".join(reversed(x.split()))] for x in sentences})
+    right, wrong = column.costs(lists).reshape(-1, 2).T
+    return np.mean(right < wrong)
+
+
+def test_fine_tuning_teaches_an_order_of_words_that_holds_in_new_sentences(folder, monkeypatch):
+    monkeypatch.setattr("rescore.neural.causal_lm._RATE", 0.01)  # This model starts from nothing.
+    rng = np.random.default_rng(0)
+    drawn = (" ".join(np.take(WORDS, np.sort(rng.integers(7, size=9)))) for _ in range(900))
+    sentences = list(dict.fromkeys(drawn))
+    new, text, column = sentences[:60], Corpus.of(sentences[60:]), load(folder)
+    assert order_known(column.fine_tune(text), new) > 0.9
+    assert order_known(column.fine_tune(text.reversed()), new) < 0.1
+
+
 def test_fine_tuning_lowers_costs_whatever_the_threads(folder):
     column, tuned = load(folder), []
     for jobs in 1, 2:
@@ -172,8 +192,11 @@ def test_the_columns_lower_wer_and_load_without_the_models_folder(folder, tmp_pa
     columns = {"ac_cost": TableCost("ac_cost"), "words": WordCount()}
     entities = Lists.read(EXAMPLE / "classes.txt")
     vocab = Vocabulary.from_corpus(corpus, dev.lists.hypotheses.words)
-    added = neural_columns(corpus, vocab, dev, columns, entities, folder)
+    lexicon = Lexicon.of(train_kneser_ney(corpus, 1, vocab, quiet=True), TextNormaliser())
+    added = neural_columns(corpus, lexicon, dev, columns, entities, folder)
     assert list(added) == ["lstm", "backward_lstm", "causal_lm"]
+    said = [" ".join(words) for words in map(dev.references.__getitem__, range(40))]
+    assert min(order_known(added[name], said) for name in ("lstm", "backward_lstm")) > 0.9
 
     def tuned(columns):
         costs = {name: column.costs(dev.lists) for name, column in columns.items()}
