@@ -34,7 +34,7 @@ MEMBERS = [("city", "san josé"), ("city", "boston"), ("state", "new york")]
         "1,city,san josé\n2,city,boston\n3,state,new york\n",
         "city 0.5 san josé\ncity 5e-1 boston\nstate new york\n",
         "city\t0.5\tsan josé\ncity\t0.5\tboston\nstate\t1\tnew york\n",
-        gzip.compress("city\tsan josé\tboston\nstate\tnew york\n".encode()),
+        gzip.compress("city\tsan josé\tboston\nstate\tnew york\n".encode(), mtime=0),
     ],
 )
 def test_forms_of_one_file(content, tmp_path):

@@ -28,7 +28,7 @@ def scratch(tmp_path, monkeypatch):
     "hyp",
     [
         "\ufeff" + HYP.replace("\n", " \r\n\r\n").replace(" ", " \t").rstrip(),
-        gzip.compress(HYP.encode()),
+        gzip.compress(HYP.encode(), mtime=0),
         "u4 <s> </s>\nu9 surplus\nu3 <s> uh </s>\nu2 café au lait\nu1 b c\n",
     ],
 )
