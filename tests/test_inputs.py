@@ -114,14 +114,16 @@ def edit(name, change):
     write(Path(), **{name: change(Path(name).read_bytes().decode())})
 
 
+def untimed(*args, stdin=None):
+    """What a command prints, but for the seconds in fit's table."""
+    return re.sub(r"(?m)^(\+ .*\d\.\d) +\d+\b(?!\.)", r"\1", run(*args, stdin=stdin))
+
+
 def outcome(command):
     """All that a command prints and writes."""
-    printed, out = run(*shlex.split(command)), Path("out")
+    printed, out = untimed(*shlex.split(command)), Path("out")
     written = {path: path.read_bytes() for path in [out, *out.rglob("*")] if path.is_file()}
     assert not re.search(r"\bnan\b", printed)
-    printed = re.sub(
-        r"(?m)^(\+ .*\d\.\d) +\d+\b(?!\.)", r"\1", printed
-    )  # The seconds in fit's table.
     shutil.rmtree(out) if out.is_dir() else out.unlink(missing_ok=True)
     # The parts of a stored file's header come in any order.
     return printed, {path: sorted(content) for path, content in written.items()}
@@ -333,14 +335,16 @@ def test_standard_input_and_pipes_are_files(command, name):
     expected, content = outcome(command)[0], Path(name).read_bytes()
     words = command.split()
     assert (
-        run(*(words[:1] + ["-" if x == name else x for x in words[1:]]), stdin=content) == expected
+        untimed(*(words[:1] + ["-" if x == name else x for x in words[1:]]), stdin=content)
+        == expected
     )
     source, sink = os.pipe()
     with os.fdopen(source, "rb"), os.fdopen(sink, "wb") as stream:
         stream.write(gzip.compress(content))
         stream.close()
         assert (
-            run(words[0], *(f"/dev/fd/{source}" if x == name else x for x in words[1:])) == expected
+            untimed(words[0], *(f"/dev/fd/{source}" if x == name else x for x in words[1:]))
+            == expected
         )
 
 

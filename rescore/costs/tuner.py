@@ -1,6 +1,7 @@
 """The tuner: weights that minimise word errors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -85,6 +86,16 @@ class Risk:
         return dict(
             zip(self.names, (weights[: len(self.names)] / self.units).tolist(), strict=True)
         )
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Folds are tuned on threads of our own, which BLAS's would only fight with."""
+    import scipy.linalg  # noqa: F401  It has a BLAS of its own, which must be loaded to be limited.
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 def tune_weights(dev: Dev, costs: Mapping[str, np.ndarray]) -> dict[str, float]:

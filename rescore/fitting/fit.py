@@ -15,6 +15,7 @@ from rescore.costs.columns import Column, ModelCost
 from rescore.costs.dev import Comparison
 from rescore.costs.phrases import ListedCount
 from rescore.costs.relative import Rank, Runaway
+from rescore.costs.tuner import one_blas_thread
 from rescore.data.directory import Text
 from rescore.edits.editor import Editor
 from rescore.edits.phrase_list import AnyPhrases, PhraseList
@@ -71,6 +72,7 @@ class Fitted:
         return "\n\n".join([*tables, str(self.dev)])
 
 
+@one_blas_thread()
 def fit(
     train: Text,
     dev: Data,
@@ -186,12 +188,4 @@ def _with_edits(
         editor, by_fold = with_phrases(editor, by_fold, learner.dev_folds(), phrases)
         system, (result, errors) = replace(system, editor=editor), trial(by_fold)
         account.add("phrases", dev.rate(errors), True, size=store.size(phrases) if phrases else 0)
-    elif members := parts.given.written_lists:
-        # The general weights for phrases know much that a small DEV cannot teach the trees.
-        as_phrases, before = PhraseList.of(members), dev.errors_of(normaliser(result.transcripts))
-        editor, by_fold = with_phrases(editor, by_fold, learner.dev_folds(), as_phrases)
-        tried, errors = trial(by_fold)
-        if kept := is_clear_gain(before, errors):
-            system, result = replace(system, editor=editor), tried
-        account.add("class members as phrases", dev.rate(errors), kept, size=store.size(as_phrases))
     return system, result

@@ -66,8 +66,9 @@ def holds_transcripts(table: Table) -> bool:
         across = [likeness(a[3], b[3]) for a, b in far if a[0] != b[0]]
         alike = fmean(within)
         more = alike - fmean(across) if len(across) >= _ENOUGH else math.nan
-        is_clear = len(within) >= _ENOUGH and fmean(len(x[3]) for x in ranked) >= _SHORT
-        if alike >= _ALIKE or more >= _MUCH_MORE:
+        is_short = fmean(len(x[3]) for x in ranked) < _SHORT
+        is_clear = len(within) >= _ENOUGH and not is_short
+        if alike >= (_UNLIKE if is_short else _ALIKE) or more >= _MUCH_MORE:
             if like_ranks:
                 return False
         elif is_padded or ((alike < _UNLIKE or more < _NO_MORE) and (is_clear or not like_ranks)):

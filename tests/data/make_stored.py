@@ -19,12 +19,16 @@ import numpy as np
 import rescore
 from classing.pos import Tagger
 from lm.lstm import train_lstm
-from rescore.costs.columns import ModelCost
+from rescore.costs.columns import ModelCost, WordCount
 from rescore.costs.dev import Dev
+from rescore.costs.english import EnglishCost
 from rescore.costs.learned import LearnedCosts
-from rescore.costs.relative import HedgedCost, LetterDistance, Rank
+from rescore.costs.phrases import ListedCount
+from rescore.costs.relative import HedgedCost, LetterDistance, Rank, Runaway
 from rescore.costs.style import MarkCount, StyleCost
 from rescore.costs.weighted import WeightedSum
+from rescore.edits.second_opinion import INPUTS, SecondOpinion
+from rescore.edits.voting import Standing
 from rescore.fitting.inputs import Inputs
 from rescore.fitting.parts import Parts
 from rescore.fitting.tuning import base_columns
@@ -66,12 +70,15 @@ def results(folder):
     lists = rescore.read_nbest(EXAMPLE / "test").take(np.arange(2))
     lists, found, texts = lists.select(lists.top(lists.ranks, 4)), {}, {}
     for path in sorted(set(folder.iterdir()) - {folder / "expected.json"}):
-        if path.name == "editing":
+        if path.name.startswith("editing"):
             system = rescore.System.load(path)
             heard = rescore.NBest.of({i: [text] for i, text in enumerate(MISHEARD)})
             result = system.run(heard, confidences=True)
-            texts["editing"], found["gains"] = list(result), [x.gain for x in result.edits]
-            found["editing confidences"] = result.confidences.words.values
+            texts[path.name], found[f"{path.name} gains"] = (
+                list(result),
+                [x.gain for x in result.edits],
+            )
+            found[f"{path.name} confidences"] = result.confidences.words.values
         elif path.name == "system":
             system = rescore.System.load(path)
             found |= {f"system {name}": costs for name, costs in system.run(lists).costs.items()}
@@ -118,7 +125,8 @@ def make_system(folder, work):
     keys = features.matrix(parts.dev.lists)[1][::5]
     columns["learned"] = LearnedCosts.of(features, keys, np.linspace(-1, 1, len(keys)))
     columns |= {"letter_distance": LetterDistance(), "style": StyleCost.of(given.written)}
-    columns |= MarkCount.all()
+    columns |= MarkCount.all() | {"english": EnglishCost.of(parts.spelling), "standing": Standing()}
+    columns |= {"listed": ListedCount(["new york"]), "runaway": Runaway()}
     columns["hedged"] = HedgedCost(columns["mixture"], parts.spelling)
     weights = dict.fromkeys(columns, 0.1)
     shortlist = Shortlist(WeightedSum({"rank": Rank()}, {"rank": 1.0}), 3)
@@ -138,6 +146,9 @@ def make_editing(folder, work):
             print(json.dumps({"id": i, "ref": " ".join(said), "hyps": hyps}), file=dev)
     fitted = rescore.fit(work, work / "dev.jsonl", language=LANGUAGE, phrases=["Tarnwick"])
     fitted.system.save(folder / "editing")
+    fixes, breaks = np.linspace(-0.1, 0.1, 2 * len(INPUTS)).reshape(2, -1)
+    editor = replace(fitted.system.editor, second_opinion=SecondOpinion(WordCount(), fixes, breaks))
+    replace(fitted.system, editor=editor).save(folder / "editing-advised")
 
 
 def save_random_llama(folder):

@@ -33,7 +33,7 @@ def test_fit_with_neural_models(small, tmp_path, monkeypatch):
 
 
 @needs("shared")
-def test_fit_with_parts_of_speech(small, tmp_path, monkeypatch):
+def test_fit_with_parts_of_speech(tmp_path, monkeypatch):
     monkeypatch.setattr("nltk.data.path", [str(SHARED / "nltk_data")])
-    run("fit", small, EXAMPLE / "dev", tmp_path, "--pos", "--no-edits")
+    run("fit", EXAMPLE / "train", EXAMPLE / "dev", tmp_path, "--pos", "--no-edits")
     assert any("speech" in name for name in assert_gain(tmp_path).columns["mixture"].model.names)
