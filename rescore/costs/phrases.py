@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from classing.lists import UNCLASSED, Lists, whole
+from classing.lists import Lists, whole
 from lm.corpus import Corpus, Labels
 from lm.model import LanguageModel
 from lm.ragged import Ragged
@@ -34,28 +34,6 @@ class PhraseCost(Column, kind="phrases"):
 
     def validate(self) -> None:
         require(isinstance(self.model, LanguageModel) and self._lists.members)
-
-
-@dataclass(frozen=True)
-class ListedCount(Column, kind="phrases/listed"):
-    phrases: list[str]  # As tokens.
-
-    @cached_property
-    def _lists(self) -> Lists:
-        return Lists.of((UNCLASSED, phrase) for phrase in self.phrases)
-
-    def costs(self, lists: NBest) -> np.ndarray:
-        text = lists.hypotheses
-        spans = self._lists.match(text, lists.offsets)
-        return np.bincount(text.sentences.rows[spans.starts], spans.lengths, len(text)).astype(
-            float
-        )
-
-    def describe(self) -> str:
-        return f"words in any of {len(self.phrases)} listed phrases"
-
-    def validate(self) -> None:
-        require(all(isinstance(phrase, str) and phrase for phrase in self.phrases))
 
 
 def join_phrases(text: Corpus, lists: Lists, groups: np.ndarray | None = None) -> Corpus:

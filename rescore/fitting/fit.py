@@ -13,7 +13,6 @@ from lm import store
 from lm.files import StrPath
 from rescore.costs.columns import Column, ModelCost
 from rescore.costs.dev import Comparison
-from rescore.costs.phrases import ListedCount
 from rescore.costs.relative import Rank, Runaway
 from rescore.costs.tuner import one_blas_thread
 from rescore.data.directory import Text
@@ -105,10 +104,6 @@ def fit(
     for part, columns in parts:
         selection.try_columns(part, columns)
         offered |= columns
-    if listed:
-        wanted = (x for x in listed.phrases if listed.weights.get(x, 1) > 0)
-        tokens = [*filter(None, (" ".join(given.normaliser.phrase(x)) for x in wanted))]
-        selection.try_columns("listed phrases in hypotheses", {"listed": ListedCount(tokens)})
     selection.try_features("costs learned on DEV's lists", parts.features, (0.25, 1.0))
     selection.try_features("confusions", replace(parts.features, confusions=True), (0.5, 1.5))
     selection.try_minimum_risk()

@@ -23,7 +23,6 @@ from rescore.costs.columns import ModelCost, WordCount
 from rescore.costs.dev import Dev
 from rescore.costs.english import EnglishCost
 from rescore.costs.learned import LearnedCosts
-from rescore.costs.phrases import ListedCount
 from rescore.costs.relative import HedgedCost, LetterDistance, Rank, Runaway
 from rescore.costs.style import MarkCount, StyleCost
 from rescore.costs.weighted import WeightedSum
@@ -126,7 +125,7 @@ def make_system(folder, work):
     columns["learned"] = LearnedCosts.of(features, keys, np.linspace(-1, 1, len(keys)))
     columns |= {"letter_distance": LetterDistance(), "style": StyleCost.of(given.written)}
     columns |= MarkCount.all() | {"english": EnglishCost.of(parts.spelling), "standing": Standing()}
-    columns |= {"listed": ListedCount(["new york"]), "runaway": Runaway()}
+    columns |= {"runaway": Runaway()}
     columns["hedged"] = HedgedCost(columns["mixture"], parts.spelling)
     weights = dict.fromkeys(columns, 0.1)
     shortlist = Shortlist(WeightedSum({"rank": Rank()}, {"rank": 1.0}), 3)
