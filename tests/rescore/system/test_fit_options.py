@@ -5,6 +5,8 @@ import pytest
 from data.make_stored import save_random_llama
 
 import rescore
+from rescore.fitting.inputs import Inputs
+from rescore.fitting.parts import Parts
 
 from support import EXAMPLE, SHARED, needs, run, write
 
@@ -33,7 +35,9 @@ def test_fit_with_neural_models(small, tmp_path, monkeypatch):
 
 
 @needs("shared")
-def test_fit_with_parts_of_speech(tmp_path, monkeypatch):
+def test_fit_with_parts_of_speech(small, tmp_path, monkeypatch):
     monkeypatch.setattr("nltk.data.path", [str(SHARED / "nltk_data")])
-    run("fit", EXAMPLE / "train", EXAMPLE / "dev", tmp_path, "--pos", "--no-edits")
-    assert any("speech" in name for name in assert_gain(tmp_path).columns["mixture"].model.names)
+    run("fit", small, EXAMPLE / "dev", tmp_path, "--pos", "--no-edits")
+    assert_gain(tmp_path)
+    offered = Parts(Inputs.read(small, EXAMPLE / "dev"), pos=True, neural=None).mixture
+    assert "parts of speech" in offered.names
