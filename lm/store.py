@@ -67,13 +67,13 @@ def within(ids: np.ndarray, low: int, high: int) -> bool:
     return ids.dtype.kind in "iu" and (not ids.size or low <= ids.min() <= ids.max() < high)
 
 
-def size(root: Stored) -> int:
-    """About how many bytes `save` would write."""
-    header, arrays = _encode(root)
+def size(root: object, beside: object = None) -> int:
+    """About how many bytes `save` would write, less what is shared with `beside`."""
+    header, arrays = _encode(root, beside)
     return len(header) + sum(array.nbytes for array in arrays.values())
 
 
-def _encode(root: Stored) -> tuple[str, dict[str, np.ndarray]]:
+def _encode(root: object, beside: object = None) -> tuple[str, dict[str, np.ndarray]]:
     arrays: dict[str, np.ndarray] = {}
     seen: dict[int, int] = {}  # What several parts share, such as a vocabulary, is stored once.
 
@@ -94,6 +94,8 @@ def _encode(root: Stored) -> tuple[str, dict[str, np.ndarray]]:
             return [encode(item) for item in value]
         return value.item() if isinstance(value, np.generic) else value
 
+    encode(beside)
+    arrays.clear()
     tree, layouts = encode(root), {}
     for name, packed in pack(arrays).items():
         arrays[name], layouts[name] = packed

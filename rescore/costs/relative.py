@@ -1,4 +1,4 @@
-"""Columns that judge a hypothesis against the rest of its list, and need no recogniser's score."""
+"""Columns that judge a hypothesis against the rest of its list."""
 
 from dataclasses import dataclass
 
@@ -35,6 +35,30 @@ class NotFirst(Column, kind="not-first"):
 
     def describe(self) -> str:
         return "1 for all but the first pass's choice"
+
+
+@dataclass(frozen=True)
+class SummedCost(Column, kind="summed-cost"):
+    """For a table of means, such as Whisper's `avg_logprob`: a model's cost is a sum.
+
+    The whole list takes the first pass's length, as a mean's own count of tokens is not known.
+    """
+
+    mean: Column
+
+    @property
+    def tables(self) -> list[str]:
+        return self.mean.tables
+
+    def costs(self, lists: NBest) -> np.ndarray:
+        events = lists.hypotheses.sentences.lengths[lists.firsts] + 1
+        return self.mean.costs(lists) * np.repeat(events, lists.sizes)
+
+    def describe(self) -> str:
+        return f"{', '.join(self.tables)} times the first pass's length"
+
+    def validate(self) -> None:
+        require(isinstance(self.mean, Column))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from lm.ragged import Ragged, offsets_of
 from lm.store import Stored, require
 from lm.vocab import SPECIAL, Vocabulary
 from rescore.edits.alikes import Alikes
-from rescore.edits.draft import Draft
+from rescore.edits.draft import Draft, ngrams
 from rescore.edits.proposals import Proposals, leads
 from rescore.edits.sounds import spell
 from rescore.text.normaliser import TextNormaliser, is_spaceless
@@ -44,7 +44,7 @@ class Dictionary(Stored, kind="edits/dictionary"):
 
     def propose(self, draft: Draft, counts: np.ndarray) -> tuple[Draft, Proposals]:
         """`counts` has TRAIN's for each token of the draft. The draft gains the new words."""
-        owners, starts, spans = draft.spans(2)
+        owners, starts, spans = ngrams(draft.text, 2)
         doubts = offsets_of((draft.words.traits[draft.text.values, 0] < _RARE) & (counts == 0))
         firsts = draft.text.offsets[owners] + starts
         rows = np.flatnonzero(doubts[firsts + spans.lengths] > doubts[firsts])

@@ -97,10 +97,6 @@ class Draft:
         steps = aligned(words, text, voters.text, voters.rows.rows)
         return Draft(words, text, voters, steps, self.states and self.states.take(utterances))
 
-    def spans(self, longest: int = LONGEST_SPAN) -> tuple[np.ndarray, np.ndarray, Ragged]:
-        """Every run of a few tokens: its utterance, its start there, and its tokens."""
-        return ngrams(self.text, longest)
-
 
 def ngrams(text: Ragged, longest: int) -> tuple[np.ndarray, np.ndarray, Ragged]:
     """Each n-gram's row, its start in that row, and its words."""

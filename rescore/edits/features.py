@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from lm.automaton import with_markers
+from lm.index import intern
 from lm.kernel import kernel
 from lm.ragged import Ragged
 from lm.vocab import EOS
@@ -24,6 +25,7 @@ _FOR = re.compile(
 _AGAINST = re.compile(
     "change|by (posterior|rank)| mean|voter |for old|nearest|old missed|new wrong"
 )
+_CHANNEL = 1.5  # Nats for each letter or sound that the voters lack.
 _SHORT = 30  # Tokens. All longer utterances are alike, so that an hour's is no special case.
 
 
@@ -32,9 +34,12 @@ def describe(knowledge: Knowledge, draft: Draft, proposals: Proposals) -> dict[s
     words, old, new = draft.words, proposals.old(draft.text), proposals.new
     found = dict(zip(EVIDENCE, proposals.evidence.T, strict=True))
     found |= zip(VOTES, votes(draft, proposals).T, strict=True)
-    for number, column in enumerate(knowledge.models):
-        judged = judge(column.model, draft, proposals, column.backward)
+    for number, judged in enumerate(judge(knowledge.models, draft, proposals)):
         found |= zip((f"model {number} {name}" for name in JUDGEMENT), judged.T, strict=True)
+    found["lead among rivals"] = _shares_of_span(proposals, found)
+    if domains := knowledge.domains:
+        own = domains.likeliest(draft.text)[proposals.owners]
+        found["change in domain"] = domains.costs(new, own) - domains.costs(old, own)
     for side, rows in ("old", old), ("new", new):
         found |= {f"{side} {k}": x for k, x in _of_words(knowledge, draft, proposals, rows).items()}
     for unit, a, b in zip(("letters", "sounds"), words.spell(old), words.spell(new), strict=True):
@@ -61,6 +66,14 @@ def matrix(features: dict[str, np.ndarray]) -> np.ndarray:
 def direction(name: str) -> int:
     """1 if a higher value can only speak for a proposal, -1 if only against it, or else 0."""
     return bool(_FOR.search(name)) - bool(_AGAINST.search(name))
+
+
+def _shares_of_span(proposals: Proposals, found: dict[str, np.ndarray]) -> np.ndarray:
+    """A noisy channel's posterior among all that a span might be. Trees see one at a time."""
+    distances = found["letters by rank"] + found["sounds by rank"]
+    odds = np.exp(-(found["model 1 change"] + _CHANNEL * distances).clip(-40, 40))
+    spans = intern((proposals.owners << 24 | proposals.starts) << 8 | proposals.stops & 255)[0]
+    return odds / (1 + np.bincount(spans, odds)[spans])
 
 
 def _of_words(

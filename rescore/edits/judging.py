@@ -1,32 +1,35 @@
-"""What a language model says of proposals. It prices only each span and the few words after it."""
+"""What language models say of proposals. They price only each span and the few words after it."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from lm.automaton import Arcs
 from lm.kernel import kernel
 from lm.model import LanguageModel
-from lm.vocab import BOS, EOS
+from lm.vocab import BOS, EOS, UNK
 from rescore.edits.draft import Draft
 from rescore.edits.proposals import Proposals
 
 _AFTER = 3  # Words. Any later ones would change little.
 _AROUND = 8
+_ALL_UNKNOWN = 7.7  # The general frequency that a small model's unknown words have together.
 JUDGEMENT = "change", "old cost", "new cost", "cost nearby"
 
 
-def judge(
-    model: LanguageModel, draft: Draft, proposals: Proposals, backward: bool = False
-) -> np.ndarray:
-    """For each proposal, the change in cost; the old and the new words' own costs; and the mean
-    cost of a word nearby.
+def judge(models: Sequence[LanguageModel], draft: Draft, proposals: Proposals) -> list[np.ndarray]:
+    """For each model and proposal, the change in cost; the old and the new words' own costs; and
+    the mean cost of a word nearby.
     """
-    ids, text, new = draft.words.model_ids, draft.text, proposals.new
-    spans = proposals.owners, proposals.starts, proposals.stops
+    text, new, spans = draft.text, proposals.new, (proposals.starts, proposals.stops)
     parents, words, owners, marks = _arcs(
-        ids[text.values], text.offsets, *spans, ids[new.values], new.offsets, backward
+        text.values, text.offsets, proposals.owners, *spans, new.values, new.offsets
     )
-    states = draft.states.take(owners) if draft.states and model.reads_states else None
-    return _changes(model.arc_costs(Arcs(parents, words, states)).clip(max=40), marks)
+    ids = np.where(words > EOS, draft.words.model_ids[words], words)
+    # With one cost for all unknown words, a misspelling would be cheaper than a rare name.
+    rarities = (ids == UNK) * (_ALL_UNKNOWN - draft.words.traits[words, 0]) * np.log(10)
+    arcs = Arcs(parents, ids, draft.states and draft.states.take(owners))
+    return [_changes(model.arc_costs(arcs).clip(max=40) + rarities, marks) for model in models]
 
 
 @kernel
@@ -38,7 +41,6 @@ def _arcs(
     stops: np.ndarray,
     new: np.ndarray,
     ends: np.ndarray,
-    backward: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """A chain of arcs for each sentence, and a branch off it for each proposal.
 
@@ -51,13 +53,12 @@ def _arcs(
     for u in range(len(offsets) - 1):
         length = offsets[u + 1] - offsets[u]
         for k in range(-1, length + 1):
-            source = offsets[u + 1] - 1 - k if backward else offsets[u] + k
-            words[at] = BOS if k < 0 else EOS if k == length else text[source]
+            words[at] = BOS if k < 0 else EOS if k == length else text[offsets[u] + k]
             parents[at], utterances[at] = at - 1 if k >= 0 else -1, u
             at += 1
     for p, u in enumerate(owners):
         first, length = offsets[u] + 2 * u + 1, offsets[u + 1] - offsets[u]
-        i, j = (length - stops[p], length - starts[p]) if backward else (starts[p], stops[p])
+        i, j = starts[p], stops[p]
         count, after = ends[p + 1] - ends[p], min(_AFTER, length + 1 - j)
         low, high = first + max(i - _AROUND, 0), first + min(j + _AROUND, length + 1)
         marks[p] = (
@@ -71,8 +72,7 @@ def _arcs(
             high,
         )
         for k in range(count + after):
-            source = ends[p + 1] - 1 - k if backward else ends[p] + k
-            words[at] = new[source] if k < count else words[first + j + k - count]
+            words[at] = new[ends[p] + k] if k < count else words[first + j + k - count]
             parents[at], utterances[at] = at - 1 if k else first + i - 1, u
             at += 1
     return parents[:at], words[:at], utterances[:at], marks

@@ -9,12 +9,13 @@ import numpy as np
 
 from lm.automaton import with_markers
 from lm.index import Index, intern
+from lm.model import LanguageModel
 from lm.ragged import Ragged
 from lm.store import Stored, require, within
 from lm.vocab import EOS
-from rescore.costs.columns import ModelCost
 from rescore.edits.alikes import Alikes
 from rescore.edits.dictionary import Dictionary
+from rescore.edits.domains import Domains
 from rescore.edits.draft import Draft, aligned, differences, ngrams
 from rescore.edits.judging import judge
 from rescore.edits.proposals import Proposals, leads
@@ -26,7 +27,8 @@ _TARGET_WORDS, _REWRITE_WORDS = 3, 6
 _MOST_TARGETS = 40_000  # Of TRAIN's n-grams of several words, and of its words.
 _SAMPLE = 2_000_000  # Words of TRAIN that they are counted in.
 _FAMILIAR = 20  # A span that TRAIN has this often is not looked up.
-_ALIKES, _LIKENESS = 8, 1.05
+_ALIKES = 8
+_LIKENESS, _LOOSE = 1.05, 0.85  # The second is for a span with a word that TRAIN lacks.
 _LEAST_GAIN = 0.7  # Nats, under the quick model, for a look-alike that nothing else speaks for.
 _REWRITES, _RARE_REWRITE = 4, 0.03  # For one span; and the share of its sightings to beat.
 
@@ -71,16 +73,19 @@ class Targets(Stored, kind="edits/targets"):
         return np.pad(self._zipfs[:-1], (0, size - len(self.words.names)))
 
     def propose(self, draft: Draft) -> Proposals:
-        owners, starts, spans = draft.spans(_TARGET_WORDS)
+        owners, starts, spans = ngrams(draft.text, _TARGET_WORDS)
         keys = sequence_keys(spans)
         keys[self._facts[self._index.find(keys), 0] >= _FAMILIAR] = -1
         ids, firsts = intern(keys)
-        found = self._alikes.find(*draft.words.spell(spans.take(firsts)), _ALIKES, _LIKENESS)
+        found = self._alikes.find(*draft.words.spell(spans.take(firsts)), _ALIKES, _LOOSE)
         matches = found.by_span(len(firsts) + 1).take(ids % (len(firsts) + 1))
+        likeness = found.letters + found.sounds
+        is_new = np.bincount(spans.rows, self.word_counts(spans.values) == 0, len(spans)) > 0
+        matches = matches.filter((likeness[matches.values] >= _LIKENESS) | is_new[matches.rows])
         at, targets = matches.rows, found.targets[matches.values]
         new = self.ngrams.take(targets)
         said = {
-            "likeness": (found.letters + found.sounds)[matches.values],
+            "likeness": likeness[matches.values],
             "lead": leads(found)[matches.values],
             "target count": self.counts[targets],
             "target length": new.lengths,
@@ -203,7 +208,8 @@ class Knowledge(Stored, kind="edits/knowledge"):
     rewrites: Rewrites
     dictionary: Dictionary
     # The first is quick, and weeds out look-alikes before the others see them.
-    models: Sequence[ModelCost]
+    models: Sequence[LanguageModel]
+    domains: Domains | None = None
 
     def propose(self, draft: Draft) -> tuple[Draft, Proposals]:
         """The draft comes back with any words that are new to it."""
@@ -212,11 +218,11 @@ class Knowledge(Stored, kind="edits/knowledge"):
         )
         parts = Proposals.heard(draft), self.rewrites.propose(draft), self.targets.propose(draft)
         found = Proposals.concatenate([*parts, respelled]).merged(draft.text)
-        change = judge(self.models[0].model, draft, found)[:, 0]
+        change = judge(self.models[:1], draft, found)[0][:, 0]
         vouched = sum(found[name] for name in ("heard", "rewrite count", "member", "dictionary"))
         return draft, found.take(np.flatnonzero((vouched > 0) | (change < -_LEAST_GAIN)))
 
     def validate(self) -> None:
         words = self.targets.words
         require(within(self.rewrites.new.values, 0, len(words.names)))
-        require(words.lexicon and all(x.model.vocab == words.lexicon.vocab for x in self.models))
+        require(words.lexicon and all(x.vocab == words.lexicon.vocab for x in self.models))

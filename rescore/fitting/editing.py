@@ -4,21 +4,21 @@ Every proposal on every list is an example. Its features come from the knowledge
 has seen neither its utterance nor its speaker.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from classing.lists import Lists
 from lm.corpus import Corpus, Labels
 from lm.jobs import parallel
-from lm.mixture import Mixture
 from lm.ragged import Ragged
 from lm.vocab import SPECIAL
-from rescore.costs.columns import ModelCost
 from rescore.costs.dev import Dev
 from rescore.edits.dictionary import Dictionary
+from rescore.edits.domains import Domains
 from rescore.edits.draft import Draft
 from rescore.edits.editor import Editor
 from rescore.edits.examples import errors_saved
@@ -34,7 +34,7 @@ from rescore.fitting.parts import Parts
 from rescore.system.result import Result
 from rescore.text.align import count_errors
 
-_STARTS, _ENOUGH_WORDS = 4, 50_000  # Hypotheses of a list to start from, to reach this many.
+_STARTS, _ENOUGH_WORDS = 8, 50_000  # How often a list may serve, to reach this many.
 _HEARD = 3  # Hypotheses of each list that rewrites are learned from.
 _HARMFUL = 4  # Examples kept for each other one. They are many, and much alike.
 _BREAKING = 2.0  # The weight of an example whose utterance is right as it is.
@@ -46,11 +46,10 @@ _TREES = {
     "feature_fraction": 0.35,
     "max_bin": 63,
 }
-# By the number of helpful examples: more of them can bear more and larger trees.
-_CAPACITY = {
-    0: {"num_iterations": 120, "num_leaves": 12, "lambda_l2": 20.0},
-    2500: {"num_iterations": 300, "num_leaves": 48, "lambda_l2": 5.0},
-}
+# Large trees learn a recogniser's habits better, but where it has few they learn noise.
+SMALL = {"num_iterations": 200, "num_leaves": 12, "lambda_l2": 10.0, "extra_trees": True}
+LARGE = {"num_iterations": 300, "num_leaves": 48, "lambda_l2": 5.0}
+_MANY = 2500  # Helpful examples.
 
 
 @dataclass(frozen=True)
@@ -60,6 +59,14 @@ class _Set:
     dev: Dev
     totals: np.ndarray
     chosen: np.ndarray
+    folds: np.ndarray
+
+
+class _Examples(NamedTuple):
+    names: list[str]  # Of the features.
+    inputs: np.ndarray
+    saved: np.ndarray  # The errors that each proposal saves.
+    right: np.ndarray  # Whether its utterance had none.
     folds: np.ndarray
 
 
@@ -85,12 +92,9 @@ class Learner:
         origins = Labels.of(x.origin for x in dev.lists.details or () if x.origin).names
         self.plain = Editor(given.normaliser, words, forms, origins=origins)
 
-    def with_trees(self) -> tuple[Editor, list[Editor]]:
+    def with_trees(self, capacity: Mapping[str, object]) -> tuple[Editor, list[Editor]]:
         """An editor that has seen all the lists, and for each fold one that has not seen it."""
-        examples = list(parallel(self._examples, list(range(FOLDS))))
-        names = examples[0][0]
-        inputs, saved, right = (np.concatenate([x[k] for x in examples]) for k in (1, 2, 3))
-        folds = np.repeat(np.arange(FOLDS), [len(x[2]) for x in examples])
+        names, inputs, saved, right, folds = self._examples
         harmful, helpful = saved < 0, (saved > 0).sum()
         share = np.where(harmful, min(_HARMFUL * (~harmful).sum() / max(harmful.sum(), 1), 1), 1)
         used = np.random.default_rng(0).random(len(saved)) < share
@@ -98,7 +102,7 @@ class Learner:
         sizes = inputs[:, names.index("size")].clip(1)
         targets = ((saved / sizes).clip(-1, 1) + 1) / 2
         weights = np.where(right, _BREAKING, 1) * sizes**0.5 / share.clip(1e-9)
-        settings = _TREES | _CAPACITY[max(least for least in _CAPACITY if least <= helpful)]
+        settings = {**_TREES, **capacity}
         settings["monotone_constraints"] = [direction(name) for name in names]
 
         def train(without: Sequence[int]) -> Trees | None:
@@ -110,14 +114,14 @@ class Learner:
         # Half of many examples is plenty to judge by, unless they show just a speaker's habits.
         speakers = self._parts.given.dev.speakers
         is_varied = len(self._sets) > 1 or not speakers or len(speakers.names) >= 3 * FOLDS
-        size = 2 if helpful >= max(_CAPACITY) and is_varied else 1
+        size = 2 if helpful >= _MANY and is_varied else 1
         splits = [[], *(list(range(k, k + size)) for k in range(0, FOLDS, size))]
         whole, *held = parallel(train, splits)
         by_fold = [
             replace(self.plain, knowledge=knowledge, trees=held[fold // size])
-            for fold, knowledge in enumerate(self._knowledge)
+            for fold, knowledge in enumerate(self._knowledge[:-1])
         ]
-        return replace(self.plain, knowledge=self._know(-1), trees=whole), by_fold
+        return replace(self.plain, knowledge=self._knowledge[-1], trees=whole), by_fold
 
     def dev_folds(self) -> list[tuple[Dev, Draft]]:
         rows = (np.flatnonzero(self._sets[0].folds == fold) for fold in range(FOLDS))
@@ -152,24 +156,38 @@ class Learner:
         ]
 
     @cached_property
-    def _targets(self) -> Targets:
-        words = self.plain.words
-        return Targets.of(words, words.encode(self._parts.given.text), self._members)
+    def _of_all_text(self) -> tuple[Targets, Domains | None]:
+        return self._of_text(np.arange(len(self._parts.given.text)))
+
+    def _of_text(self, rows: np.ndarray) -> tuple[Targets, Domains | None]:
+        words, given = self.plain.words, self._parts.given
+        text = words.encode(given.text).take(rows)
+        domains = given.domains and Domains.of(text, given.domains.ids[rows])
+        return Targets.of(words, text, self._members), domains
+
+    @cached_property
+    def _examples(self) -> _Examples:
+        by_fold = parallel(self._examples_of, list(enumerate(self._knowledge[:-1])))
+        parts = [x for some in by_fold for x in some]
+        names, *columns = zip(*parts, strict=True)
+        return _Examples(names[0], *map(np.concatenate, columns))
 
     @cached_property
     def _knowledge(self) -> list[Knowledge]:
-        return [self._know(fold) for fold in range(FOLDS)]
+        """Without each fold, and then with all."""
+        return list(parallel(self._know, [*range(FOLDS), -1]))
 
     def _know(self, without: int) -> Knowledge:
         words, jackknife = self.plain.words, self._parts.jackknife
-        targets, mixture = self._targets, self._parts.mixture
+        (targets, domains), mixture = self._of_all_text, self._parts.mixture
         if jackknife and 0 <= without < len(jackknife.models):
-            targets = Targets.of(words, words.encode(jackknife.texts[without]), self._members)
+            targets, domains = self._of_text(jackknife.others[without])
             mixture = jackknife.models[without]
         pairs = zip(*(self._heard(x, without) for x in self._sets), strict=True)
         heard, said = (Ragged.concatenate(map(words.encode, texts)) for texts in pairs)
+        judges = [mixture.members[-1], mixture.members[0]]  # Kneser-Ney, and a Model M.
         return Knowledge(
-            targets, Rewrites.of(words, heard, said), self._dictionary, _judges(mixture)
+            targets, Rewrites.of(words, heard, said), self._dictionary, judges, domains
         )
 
     @staticmethod
@@ -179,39 +197,39 @@ class Learner:
         top = top.filter(data.folds[top.rows] != without)
         return data.dev.lists.hypotheses.take(top.values), data.dev.references.take(top.rows)
 
-    def _examples(self, fold: int) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray]:
-        """The features' names and values, the errors saved, and if there were none before."""
-        knowledge, inputs, saved, right = self._knowledge[fold], [], [], []
-        for dev, rows, is_choice, draft in self._starts(fold):
-            draft, proposals = knowledge.propose(draft)
-            if not is_choice:  # From here, a vote for the best hypothesis is all too easy.
-                proposals = proposals.take(np.flatnonzero(proposals["heard"] == 0))
-            features, references = describe(knowledge, draft, proposals), dev.references.take(rows)
-            inputs.append(matrix(features))
-            saved.append(errors_saved(draft, proposals, references))
-            errors = count_errors(
-                references, Corpus(draft.words.names, draft.text), np.arange(len(rows))
+    def _examples_of(self, numbered: tuple[int, Knowledge]) -> list[_Examples]:
+        (fold, knowledge), found = numbered, []
+        for references, start in self._starts(fold):
+            draft, proposals = knowledge.propose(start)
+            features, text = (
+                describe(knowledge, draft, proposals),
+                Corpus(draft.words.names, draft.text),
             )
-            right.append((errors == 0)[proposals.owners])
-        return list(features), np.concatenate(inputs), np.concatenate(saved), np.concatenate(right)
+            saved = errors_saved(draft, proposals, references)
+            right = count_errors(references, text, np.arange(len(text)))[proposals.owners] == 0
+            folds = np.full(len(saved), fold)
+            found.append(_Examples(list(features), matrix(features), saved, right, folds))
+        return found
 
-    def _starts(self, fold: int) -> Iterator[tuple[Dev, np.ndarray, bool, Draft]]:
-        """Drafts of a fold's utterances: the choices and, if they are few, other hypotheses too."""
-        words = sum(len(draft.text.values) for draft in self._drafts)
+    def _starts(self, fold: int) -> Iterator[tuple[Corpus, Draft]]:
+        """References and drafts of a fold's utterances.
+
+        If they are few, the lists serve again without their best hypotheses. More of the right
+        words are then in none, which is what edits have most to learn.
+        """
+        editor, words = self.plain, sum(len(draft.text.values) for draft in self._drafts)
         for data, whole in zip(self._sets, self._drafts, strict=True):
             rows = np.flatnonzero(data.folds == fold)[:: len(whole.text.values) // _MOST_WORDS + 1]
-            yield data.dev, rows, True, whole.revised(rows)
-            top = data.dev.lists.top(data.totals, _STARTS)
-            for place in range(1, min(_STARTS, _ENOUGH_WORDS // max(words, 1))):
-                some = rows[top.lengths[rows] > place]
-                others = top.values[top.offsets[some] + place]
-                tokens = [data.dev.lists.hypotheses[row] for row in others.tolist()]
-                yield data.dev, some, False, whole.rewritten(some, tokens)
-
-
-def _judges(mixture: Mixture) -> list[ModelCost]:
-    """Its Kneser-Ney model, which is quick, and its first Model M."""
-    return [ModelCost(mixture.members[-1]), ModelCost(mixture.members[0])]
+            yield data.dev.references.take(rows), whole.revised(rows)
+            lists, left = data.dev.lists, data.totals < np.inf
+            for dropped in range(1, min(_STARTS, _ENOUGH_WORDS // max(words, 1))):
+                left[lists.top(data.totals, dropped).values] = False
+                rest = Ragged.positions(lists.offsets).filter(left)
+                some = rows[rest.lengths[rows] > 0]
+                worse, totals = lists.select(rest).take(some), data.totals[rest.take(some).values]
+                chosen = worse.cheapest(totals)
+                draft = Draft.of(editor.words, worse.renumbered(), totals, chosen, editor.origins)
+                yield data.dev.references.take(some), draft
 
 
 def _members(lists: Lists | None) -> Corpus:

@@ -16,11 +16,12 @@ from rescore.costs.dev import Comparison
 from rescore.costs.relative import Rank, Runaway
 from rescore.costs.tuner import one_blas_thread
 from rescore.data.directory import Text
+from rescore.data.lists import RECOGNISER_COSTS
 from rescore.edits.editor import Editor
 from rescore.edits.phrase_list import AnyPhrases, PhraseList
 from rescore.edits.rendering import edited
 from rescore.fitting.account import Account, Step, edits_table, steps_table
-from rescore.fitting.editing import Learner
+from rescore.fitting.editing import LARGE, SMALL, Learner
 from rescore.fitting.folds import assign_folds
 from rescore.fitting.inputs import Inputs, LabelledSet
 from rescore.fitting.parts import Neural, Parts
@@ -28,7 +29,7 @@ from rescore.fitting.second_opinion import with_second_opinion
 from rescore.fitting.selection import RUNAWAY, Selection, is_clear_gain
 from rescore.fitting.style import learn_style
 from rescore.fitting.trust import with_phrases
-from rescore.fitting.tuning import SPELLING, base_columns
+from rescore.fitting.tuning import base_columns
 from rescore.formats.source import Data
 from rescore.system.confidence import Calibration
 from rescore.system.models import Model
@@ -99,7 +100,7 @@ def fit(
     parts, whole = Parts(given, pos, Neural() if neural is True else neural or None), given.dev.dev
     folds = assign_folds(len(whole.lists), FOLDS, given.dev.speakers)
     base = base_columns(whole.lists) | {RUNAWAY: Runaway()}
-    selection = Selection(parts.dev, folds, base, {SPELLING: parts.spelling})
+    selection = Selection(parts.dev, folds, base, parts.spelling)
     offered: dict[str, Column] = {}
     for part, columns in parts:
         selection.try_columns(part, columns)
@@ -112,8 +113,8 @@ def fit(
     if edits:
         log.info("Learning edits.")
         system, result = _with_edits(parts, system, result, listed, selection.account)
-    idle = {name: column for name, column in offered.items() if column.tables or name == ROUTING}
     # With no say in the words, a router still names domains, and a table is still a known name.
+    idle = {n: x for n, x in offered.items() if n == ROUTING or {*x.tables} - {*RECOGNISER_COSTS}}
     weights = dict.fromkeys(idle, 0.0) | dict(system.weights)
     system = replace(system, columns=idle | dict(system.columns), weights=weights)
     judge = cast(ModelCost, offered["mixture"]) if "mixture" in system.columns else None
@@ -163,11 +164,15 @@ def _with_edits(
         errors = dev.errors_of(normaliser(transcripts))
         return replace(result, edits=edits, transcripts=transcripts), errors
 
-    editor, by_fold = learner.with_trees()
+    editor, by_fold = learner.with_trees(SMALL)
     tried, errors = trial(by_fold, phrases=False)
+    if is_clear_gain(dev.errors[result.chosen], errors, 3):
+        larger = learner.with_trees(LARGE)
+        second, fewer = trial(larger[1], phrases=False)
+        if fewer.sum() < errors.sum():
+            (editor, by_fold), tried, errors = larger, second, fewer
     kept = bool(editor.trees) and errors.sum() < dev.errors[result.chosen].sum()
-    size = store.size(replace(system, editor=editor)) - store.size(system)
-    account.add("edits", dev.rate(errors), kept, size=size)
+    account.add("edits", dev.rate(errors), kept, size=store.size(editor, system))
     if parts.pretrained and editor.trees:
         advised = with_second_opinion(editor, by_fold, learner.dev_folds(), parts.pretrained)
         second, fewer = trial(advised[1], phrases=False)

@@ -9,7 +9,6 @@ from typing import Self
 
 import numpy as np
 
-from lm.corpus import Corpus
 from lm.mixture import Mixture
 from rescore.costs.columns import LetterCount, ModelCost
 from rescore.costs.dev import Dev
@@ -20,7 +19,7 @@ from rescore.costs.tuner import Risk
 from rescore.fitting.folds import assign_folds
 from rescore.fitting.inputs import LabelledSet
 from rescore.fitting.mixing import Classings
-from rescore.fitting.tuning import base_columns
+from rescore.fitting.tuning import base_columns, summed_columns
 
 FOLDS = 4
 
@@ -29,8 +28,8 @@ FOLDS = 4
 class Jackknife:
     data: Dev
     folds: np.ndarray
-    texts: Sequence[Corpus]  # For each fold, all of TRAIN's text but its own,
-    models: Sequence[Mixture]  # and the mixture of that.
+    others: Sequence[np.ndarray]  # For each fold, the rows of TRAIN's text that are not its own,
+    models: Sequence[Mixture]  # and the mixture of those.
     costs: dict[str, np.ndarray]
 
     @classmethod
@@ -41,17 +40,17 @@ class Jackknife:
         folds = assign_folds(len(lists), FOLDS, given.speakers)
         fold_of = dict(zip(lists.utterances, folds.tolist(), strict=True))
         own = np.array([fold_of.get(key, -1) for key in text.ids or ()])
-        texts, models, unseen = [], [], np.zeros(len(data.errors))
+        others, models, unseen = [], [], np.zeros(len(data.errors))
         for fold in range(folds.max() + 1):
-            rest = text.take(np.flatnonzero(own != fold))
-            texts.append(rest if len(rest.sentences.values) else text)
-            models.append(Mixture.of(replace(classings, text=texts[-1]).members()))
+            rest = np.flatnonzero(own != fold)
+            others.append(rest if text.sentences.lengths[rest].any() else np.arange(len(text)))
+            models.append(Mixture.of(replace(classings, text=text.take(others[-1])).members()))
             rows = np.flatnonzero(folds == fold)
             column = ModelCost(models[-1], lexicon=lexicon)
             unseen[lists.rows_of(rows).values] = column.costs(lists.take(rows))
-        columns = base_columns(lists) | {"letter_count": LetterCount()}
+        columns = base_columns(lists) | summed_columns(lists) | {"letter_count": LetterCount()}
         costs = {name: column.costs(lists) for name, column in columns.items()} | {"lm": unseen}
-        return cls(data, folds, texts, models, costs)
+        return cls(data, folds, others, models, costs)
 
     def learn_costs(self, features: Features) -> LearnedCosts:
         """What the recogniser and a language model leave wrong."""

@@ -27,7 +27,13 @@ from rescore.costs.weighted import WeightedSum
 from rescore.fitting.inputs import Inputs
 from rescore.fitting.jackknife import Jackknife
 from rescore.fitting.mixing import Classings, train_phrase_cost
-from rescore.fitting.tuning import SPELLING, base_columns, model_columns, table_columns
+from rescore.fitting.tuning import (
+    SPELLING,
+    base_columns,
+    model_columns,
+    summed_columns,
+    table_columns,
+)
 from rescore.neural import TopOfList
 from rescore.route.training import train_routed_cost
 from rescore.system.shortlist import Shortlist
@@ -140,6 +146,8 @@ class Parts:
         given, classings, references = self.given, self._classings, self.dev.references
         if self.neural:  # A missing torch should cost no wait.
             importlib.import_module("lm.torch_support")
+        if summed := summed_columns(self.dev.lists):
+            yield "scores as means", summed
         mixture = Mixture.fit(_named(self.mixture) | self._background(), references)
         wider = mixture.vocab != classings.vocab
         lexicon = Lexicon.of(mixture, given.normaliser) if wider else self.lexicon

@@ -37,7 +37,7 @@ class Selection:
         dev: Dev,
         folds: np.ndarray,
         base: Mapping[str, Column],
-        shared: Mapping[str, Column] | None = None,
+        shared: Column | None = None,
     ) -> None:
         """`folds` numbers each utterance's fold, and `base` is kept whatever it does.
 
@@ -46,7 +46,7 @@ class Selection:
         self.dev, self._folds = dev, folds
         self.costs: dict[str, np.ndarray] = {}  # Of every column tried, on DEV.
         self.risk_scale: float | None = None
-        self.account, self._shared = Account(dev.wer(dev.lists.firsts)), dict(shared or {})
+        self.account, self._shared = Account(dev.wer(dev.lists.firsts)), shared
         self._best = self._trial(base)
         self._record("recogniser's costs and word count", self._best, True)
 
@@ -64,7 +64,7 @@ class Selection:
         return choose(self.dev.lists, self.totals, self.risk_scale)
 
     def try_columns(self, part: str, columns: Mapping[str, Column]) -> None:
-        size = _size({**self._shared, **columns}) - _size(self._shared)
+        size = store.size(dict(columns), self._shared)
         self._judge(part, [self._trial({**self.columns, **columns})], size)
 
     def try_features(self, part: str, features: Features, strengths: Sequence[float]) -> None:
@@ -136,7 +136,3 @@ def _soft_wer(dev: Dev, totals: np.ndarray) -> float:
     """At the scale that suits the totals best, so that no system wins by mere confidence."""
     errors = Ragged(dev.errors, dev.lists.offsets)
     return min(dev.rate(soft_errors(x * totals, errors)[0]) for x in np.geomspace(0.5, 2, 9))
-
-
-def _size(columns: Mapping[str, Column]) -> int:
-    return store.size(WeightedSum(dict(columns), dict.fromkeys(columns, 1.0)))

@@ -11,7 +11,7 @@ from lm.vocab import SPECIAL
 from rescore.costs.columns import Column, LetterCount, ModelCost, TableCost, WordCount
 from rescore.costs.dev import Comparison, Dev
 from rescore.costs.lexicon import Lexicon
-from rescore.costs.relative import HedgedCost, LetterDistance, Rank
+from rescore.costs.relative import HedgedCost, LetterDistance, Rank, SummedCost
 from rescore.costs.spelling import SpellingCost
 from rescore.costs.tuner import tune_weights
 from rescore.costs.weighted import WeightedSum, weigh
@@ -100,6 +100,12 @@ def base_columns(lists: NBest) -> dict[str, Column]:
     given = [name for name in RECOGNISER_COSTS if name in lists.costs]
     first_pass: dict[str, Column] = {name: TableCost.capped(name, lists) for name in given}
     return (first_pass or {"rank": Rank()}) | {"word_count": WordCount()}
+
+
+def summed_columns(lists: NBest) -> dict[str, Column]:
+    """What the recogniser's score should count as, if it is a mean."""
+    is_scored = AC_COST in lists.costs and LM_COST not in lists.costs  # Kaldi's two are sums.
+    return {"summed_cost": SummedCost(TableCost.capped(AC_COST, lists))} if is_scored else {}
 
 
 def table_columns(tables: Sequence[str], lists: NBest) -> dict[str, Column]:
