@@ -20,6 +20,10 @@ _MARKS = {
     "commas": lambda word: word[-1] in ",\uff0c\u3001",
     "marks": lambda word: not word[-1].isalnum(),
 }
+_EDGES = {  # The word to look at, and what it may have.
+    "first capital": (0, _MARKS["capitals"]),
+    "last stop": (-1, lambda word: word[-1] in ".?!\u3002\uff1f\uff01"),
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,26 @@ class MarkCount(PerWord, kind="style/marks"):
 
     def validate(self) -> None:
         require(self.which in _MARKS)
+
+
+@dataclass(frozen=True)
+class EdgeMark(Column, kind="style/edge"):
+    which: str
+
+    @classmethod
+    def all(cls) -> dict[str, Column]:
+        return {which: cls(which) for which in _EDGES}
+
+    def costs(self, lists: NBest) -> np.ndarray:
+        (at, has), text = _EDGES[self.which], lists.hypotheses
+        sentences = (text.sentences[row] for row in range(len(text)))
+        return np.array([len(x) and has(text.words[x[at]]) for x in sentences], np.float64)
+
+    def describe(self) -> str:
+        return f"1 for a {self.which}"
+
+    def validate(self) -> None:
+        require(self.which in _EDGES)
 
 
 @dataclass(frozen=True)

@@ -67,8 +67,9 @@ def is_safe(
     right = applied(text, stop, high, [x for x in near if x.stop > start])
     left, right = _number_end(left[::-1], language)[::-1], _number_end(right, language)
     before, after = [*left, *text[start:stop], *right], [*left, *new, *right]
-    made = numbers.values(after, language)
-    if made == numbers.values(before, language) and not _is_negated(before, after, language):
+    made, had = numbers.values(after, language), numbers.values(before, language)
+    is_unglued = not had and "".join(before) == "".join(after)  # As "eightpm" is by "eight p m".
+    if (made == had or is_unglued) and not _is_negated(before, after, language):
         return True
     heard = (numbers.values(words, language) for words in backers)
     return any(x[at : at + len(made)] == made for x in heard for at in range(len(x) + 1))

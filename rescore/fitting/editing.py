@@ -4,7 +4,7 @@ Every proposal on every list is an example. Its features come from the knowledge
 has seen neither its utterance nor its speaker.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -42,13 +42,12 @@ _MOST_WORDS = 400_000  # Of TRAIN's lists that give examples.
 _TREES = {
     "objective": "cross_entropy",
     "learning_rate": 0.07,
-    "min_data_in_leaf": 30,
     "feature_fraction": 0.35,
     "max_bin": 63,
 }
 # Large trees learn a recogniser's habits better, but where it has few they learn noise.
-SMALL = {"num_iterations": 200, "num_leaves": 12, "lambda_l2": 10.0, "extra_trees": True}
-LARGE = {"num_iterations": 300, "num_leaves": 48, "lambda_l2": 5.0}
+_SMALL = {"num_iterations": 200, "num_leaves": 12, "lambda_l2": 10, "min_data_in_leaf": 30}
+_LARGE = {"num_iterations": 300, "num_leaves": 48, "lambda_l2": 2, "min_data_in_leaf": 10}
 _MANY = 2500  # Helpful examples.
 
 
@@ -92,7 +91,7 @@ class Learner:
         origins = Labels.of(x.origin for x in dev.lists.details or () if x.origin).names
         self.plain = Editor(given.normaliser, words, forms, origins=origins)
 
-    def with_trees(self, capacity: Mapping[str, object]) -> tuple[Editor, list[Editor]]:
+    def with_trees(self, large: bool) -> tuple[Editor, list[Editor]]:
         """An editor that has seen all the lists, and for each fold one that has not seen it."""
         names, inputs, saved, right, folds = self._examples
         harmful, helpful = saved < 0, (saved > 0).sum()
@@ -102,8 +101,8 @@ class Learner:
         sizes = inputs[:, names.index("size")].clip(1)
         targets = ((saved / sizes).clip(-1, 1) + 1) / 2
         weights = np.where(right, _BREAKING, 1) * sizes**0.5 / share.clip(1e-9)
-        settings = {**_TREES, **capacity}
-        settings["monotone_constraints"] = [direction(name) for name in names]
+        wary = {"extra_trees": True, "monotone_constraints": list(map(direction, names))}
+        settings = _TREES | (_LARGE if large else _SMALL | wary)
 
         def train(without: Sequence[int]) -> Trees | None:
             rows = np.flatnonzero(used & ~np.isin(folds, without))

@@ -21,7 +21,7 @@ from rescore.edits.editor import Editor
 from rescore.edits.phrase_list import AnyPhrases, PhraseList
 from rescore.edits.rendering import edited
 from rescore.fitting.account import Account, Step, edits_table, steps_table
-from rescore.fitting.editing import LARGE, SMALL, Learner
+from rescore.fitting.editing import Learner
 from rescore.fitting.folds import assign_folds
 from rescore.fitting.inputs import Inputs, LabelledSet
 from rescore.fitting.parts import Neural, Parts
@@ -164,12 +164,12 @@ def _with_edits(
         errors = dev.errors_of(normaliser(transcripts))
         return replace(result, edits=edits, transcripts=transcripts), errors
 
-    editor, by_fold = learner.with_trees(SMALL)
+    editor, by_fold = learner.with_trees(large=False)
     tried, errors = trial(by_fold, phrases=False)
     if is_clear_gain(dev.errors[result.chosen], errors, 3):
-        larger = learner.with_trees(LARGE)
+        larger = learner.with_trees(large=True)
         second, fewer = trial(larger[1], phrases=False)
-        if fewer.sum() < errors.sum():
+        if not is_clear_gain(fewer, errors):
             (editor, by_fold), tried, errors = larger, second, fewer
     kept = bool(editor.trees) and errors.sum() < dev.errors[result.chosen].sum()
     account.add("edits", dev.rate(errors), kept, size=store.size(editor, system))

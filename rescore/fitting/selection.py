@@ -18,6 +18,7 @@ from rescore.system.choice import choose
 
 RUNAWAY = "runaway"
 _PRICE = 0.005  # The soft WER that a part must gain, and as much again for each 5 MB, up to 15.
+_SMALL = 1e6  # Bytes.
 _FEATURE_BYTES = 16  # A key and a weight.
 _RISK_SCALE = 0.8  # Tuned totals are a little overconfident.
 
@@ -27,7 +28,7 @@ class _Trial:
     columns: Mapping[str, Column]
     risk: Risk
     totals: np.ndarray  # Each from weights that did not see its utterance.
-    soft_wer: float
+    soft_errors: np.ndarray  # Of each utterance.
     learned: tuple[Features, np.ndarray, np.ndarray] | None = None  # With keys and priors.
 
 
@@ -64,8 +65,11 @@ class Selection:
         return choose(self.dev.lists, self.totals, self.risk_scale)
 
     def try_columns(self, part: str, columns: Mapping[str, Column]) -> None:
+        """A small part has the benefit of the doubt: a weight or two can do little harm, and a few
+        hundred utterances often miss the gain of one that helps only beside a later part.
+        """
         size = store.size(dict(columns), self._shared)
-        self._judge(part, [self._trial({**self.columns, **columns})], size)
+        self._judge(part, [self._trial({**self.columns, **columns})], size, size < _SMALL)
 
     def try_features(self, part: str, features: Features, strengths: Sequence[float]) -> None:
         """Sparse weights, trained together with those of the columns. No column may follow."""
@@ -111,17 +115,19 @@ class Selection:
 
         by_fold = np.array(list(parallel(held_out, list(range(self._folds.max() + 1)))))
         totals = by_fold[self._folds[self.dev.lists.owners], np.arange(by_fold.shape[1])]
-        return _Trial(columns, risk, totals, _soft_wer(self.dev, totals))
+        return _Trial(columns, risk, totals, _soft_errors(self.dev, totals))
 
-    def _judge(self, part: str, trials: Sequence[_Trial], size: int) -> None:
-        trial = min(trials, key=lambda trial: trial.soft_wer)
+    def _judge(self, part: str, trials: Sequence[_Trial], size: int, lenient: bool = False) -> None:
+        trial = min(trials, key=lambda trial: trial.soft_errors.sum())
         old, new = (self.dev.errors[self.dev.lists.cheapest(x.totals)] for x in (self._best, trial))
-        is_better = trial.soft_wer < self._best.soft_wer - _PRICE * (1 + min(size / 5e6, 3))
+        gains = self._best.soft_errors - trial.soft_errors
+        hoped = gains + lenient * gains.std() / len(gains) ** 0.5
+        is_better = self.dev.rate(hoped) > _PRICE * (1 + min(size / 5e6, 3))
         self._record(part, trial, is_better and not is_clear_gain(new, old, 2), size)
 
     def _record(self, part: str, trial: _Trial, kept: bool, size: int = 0) -> None:
         wer = self.dev.wer(choose(self.dev.lists, trial.totals, None))
-        self.account.add(part, wer, kept, trial.soft_wer, size)
+        self.account.add(part, wer, kept, self.dev.rate(trial.soft_errors), size)
         if kept:
             self._best = trial
 
@@ -132,7 +138,7 @@ def is_clear_gain(before: np.ndarray, after: np.ndarray, standard_errors: float 
     return bool(gains.sum() > standard_errors * gains.std() * len(gains) ** 0.5)
 
 
-def _soft_wer(dev: Dev, totals: np.ndarray) -> float:
+def _soft_errors(dev: Dev, totals: np.ndarray) -> np.ndarray:
     """At the scale that suits the totals best, so that no system wins by mere confidence."""
     errors = Ragged(dev.errors, dev.lists.offsets)
-    return min(dev.rate(soft_errors(x * totals, errors)[0]) for x in np.geomspace(0.5, 2, 9))
+    return min((soft_errors(x * totals, errors)[0] for x in np.geomspace(0.5, 2, 9)), key=np.sum)

@@ -7,7 +7,7 @@ from lm.ragged import Ragged
 from rescore.costs.columns import WordCount
 from rescore.costs.dev import Dev
 from rescore.costs.relative import Rank
-from rescore.costs.style import MarkCount, StyleCost
+from rescore.costs.style import EdgeMark, MarkCount, StyleCost
 from rescore.costs.tuner import tune_weights
 from rescore.costs.weighted import WeightedSum
 
@@ -27,7 +27,7 @@ def learn_style(dev: Dev, chosen: np.ndarray, train: Corpus | None) -> WeightedS
         < _ENOUGH
     ):
         return None
-    columns = {"rank": Rank(), "word_count": WordCount(), **MarkCount.all()}
+    columns = {"rank": Rank(), "word_count": WordCount(), **MarkCount.all(), **EdgeMark.all()}
     if train:
         sample = train.take(np.arange(0, len(train), len(train) // _SENTENCES + 1))
         columns["trigram"] = StyleCost.of(sample)
