@@ -25,6 +25,7 @@ F = TypeVar("F", bound=Callable)
 LANES = 32  # How many float32 the intrinsics take at once.
 
 _SCALARS = int, float, np.number, np.bool_, type(None)
+_ORDERS, _WRITEABLE = "ACFC", 0x400  # By numpy's flags, which are quicker to read as one number.
 _loading = threading.Lock()
 
 
@@ -51,10 +52,10 @@ class _Kernel(Compiled):
 
     def __call__(self, *args: Any) -> Any:
         types = _types(args)
-        if types not in self._entries:
+        if not (entry := self._entries.get(types)):
             with _loading:
-                self._entries[types] = self._entries.get(types) or self._load(types, args)
-        return self._entries[types](*args)
+                entry = self._entries[types] = self._entries.get(types) or self._load(types, args)
+        return entry(*args)
 
     @cached_property
     def for_numba(self) -> Any:
@@ -105,9 +106,8 @@ def _types(values: tuple) -> tuple:
     types: list[object] = [type(values)]
     for value in values:
         if isinstance(value, np.ndarray):
-            flags = value.flags
-            order = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
-            types += value.dtype, value.ndim, order, flags.writeable
+            flags = value.flags.num
+            types += value.dtype, value.ndim, _ORDERS[flags & 3], flags & _WRITEABLE
         elif isinstance(value, tuple):
             types.append(_types(value))
         elif isinstance(value, _SCALARS):

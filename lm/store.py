@@ -53,6 +53,10 @@ class Stored:
             cls.kind = kind
             _KINDS[kind] = cls
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Caches are not pickled, as for another process."""
+        return {name: getattr(self, name) for name in getattr(self, "__dataclass_fields__", ())}
+
     def validate(self) -> None:
         """`require` all that kernels assume. Called on loading, after the fields' own checks."""
 

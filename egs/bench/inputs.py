@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import written
 
 from lm import printing
 from lm.corpus import Corpus
@@ -101,6 +102,18 @@ def write_utterances(path: Path, said: Corpus, count: int, seed: int) -> None:
     path.write_bytes(text_lines(Corpus(text.words, text.sentences, ids)))
 
 
+def _make_written(path: Path, rng: np.random.Generator) -> None:
+    lists = NBest.concatenate([*_swapped(read_nbest("data/real/earnings/test"), 10, rng)])
+    if path.suffix != ".jsonl":
+        written.write_recording(
+            path, lists, {"minute": 170, "ten-hours": 10 * written.HOUR}[path.stem]
+        )
+    elif path.stem == "hour":
+        written.write_json_lines(path, written.as_one(lists, written.HOUR))
+    else:
+        written.write_json_lines(path, lists.take(np.arange(int(path.stem))))
+
+
 def make(name: str, seed: int) -> None:
     """Make one input in the current folder, where `data` has the corpora."""
     path = Path(name)
@@ -109,6 +122,9 @@ def make(name: str, seed: int) -> None:
         return
     if name == "swapped-5M":
         write_tables(_swapped(read_nbest("data/slurp/test"), 9, np.random.default_rng(seed)), path)
+        return
+    if path.suffix in (".jsonl", ".whisper", ".aws", ".ctm"):
+        _make_written(path, np.random.default_rng(seed))
         return
     novels = Corpus.read("data/novels/novels.txt.gz")
     {

@@ -150,6 +150,28 @@ def fitting(name: str, train: str, dev: str, system: str, needs: str = "") -> Jo
     return Job(f"fit, {name}", f"fit {train} {dev} {system}", python, needs=needs, makes=system)
 
 
+def written(size: str, lists: str) -> list[Job]:
+    """Cased and punctuated lists of five recognisers, under a system that edits."""
+    system, phrases = "fitted-earnings", f"{EARNINGS}/phrases.txt"
+    call = f"rescore_nbest('{system}', '{lists}'"
+    commands = {
+        "no edits": (f"nbest {system} {lists} --no-edits", f"{call}, edits=False)"),
+        "edits": (f"nbest {system} {lists}", f"{call})"),
+        "phrases": (f"nbest {system} {lists} --phrases {phrases}", f"{call}, phrases='{phrases}')"),
+        "stream": (f"nbest {system} - --format jsonl --to jsonl < {lists}", ""),
+        "correct": (f"correct {lists} --phrases {phrases}", f"correct('{lists}', '{phrases}')"),
+    }
+    return [
+        Job(f"written, {size}, {name}", *pair, needs=f"{system} {lists}", earlier_too=False)
+        for name, pair in commands.items()
+    ]
+
+
+def reading(recording: str) -> Job:
+    shell, python = f"convert {recording} out.jsonl", f"convert_lists('{recording}', 'out.jsonl')"
+    return Job(f"convert, {recording}", shell, python, needs=recording, earlier_too=False)
+
+
 PLAIN_LSTM = (
     "python bench/peers/plain_lstm.py --jobs $(nproc) score --ours lstm slurp-lists/words_text"
 )
@@ -167,6 +189,11 @@ SCALING = [
 LIVE = [
     Live(
         "a call, 5 to 10 hypotheses, fit's system", "fitted slurp-lists 5 10", "fitted slurp-lists"
+    ),
+    Live(
+        "a call, 5 hypotheses, with edits",
+        f"fitted-earnings {EARNINGS}/test 5 5",
+        "fitted-earnings",
     ),
     Live(
         "a call, 300 hypotheses, one Model M",
@@ -210,6 +237,21 @@ JOBS = [
         "the same network, plainly batched",
         PLAIN_LSTM,
         "lstm slurp-lists",
+    ),
+    *written("10 lists", "10.jsonl"),
+    *written("19,000 lists", "19000.jsonl"),
+    *written("an hour as one", "hour.jsonl"),
+    *(
+        reading(f"{x}.{kind}")
+        for x in ("minute", "ten-hours")
+        for kind in ("whisper", "aws", "ctm")
+    ),
+    Job(
+        "subtitles, ten hours",
+        f"correct ten-hours.whisper --phrases {EARNINGS}/phrases.txt --to srt",
+        "",
+        needs="ten-hours.whisper",
+        earlier_too=False,
     ),
     fitting("SLURP", "data/slurp/train", "data/slurp/dev", "fitted"),
     fitting("earnings", f"{EARNINGS}/train", f"{EARNINGS}/dev", "fitted-earnings"),

@@ -15,15 +15,17 @@ import rescore
 
 CALLS = 1000
 
-Call = tuple[list[str], list[float], list[float]]
+Call = tuple[list[str], dict[str, list[float]]]
 
 
 def read_calls(data: str, fewest: int, most: int) -> list[Call]:
     lists, calls = rescore.read_nbest(data), []
     for i, u in enumerate(np.flatnonzero(lists.sizes >= most)[:CALLS]):
         one, depth = lists.take(np.array([u])), fewest + i % (most - fewest + 1)
-        acoustic, graph = (one.costs[name][:depth].tolist() for name in ("ac_cost", "lm_cost"))
-        calls.append(([" ".join(one.hypotheses[h]) for h in range(depth)], acoustic, graph))
+        costs = {name: column[:depth].tolist() for name, column in one.costs.items()}
+        calls.append(([" ".join(one.hypotheses[h]) for h in range(depth)], costs))
+    if not calls:
+        sys.exit(f"{data} has no list of {most} hypotheses.")
     return calls
 
 
@@ -31,8 +33,8 @@ def microseconds(choose: Callable[..., str], calls: list[Call]) -> float:
     times = []
     for _ in range(3):
         start = time.perf_counter()
-        for call in calls:
-            choose(*call)
+        for texts, costs in calls:
+            choose(texts, **costs)
         times.append(time.perf_counter() - start)
     return 1e6 * min(times) / len(calls)
 
@@ -42,8 +44,8 @@ def with_kenlm(path: str) -> Callable[..., str]:
 
     score = kenlm.Model(path).score
 
-    def choose(texts: list[str], acoustic: list[float], graph: list[float]) -> str:
-        rows = zip(texts, acoustic, graph, strict=True)
+    def choose(texts: list[str], ac_cost: list[float], lm_cost: list[float]) -> str:
+        rows = zip(texts, ac_cost, lm_cost, strict=True)
         costs = [0.1 * a + 0.5 * g - 1.151293 * score(text) for text, a, g in rows]
         return texts[costs.index(min(costs))]
 
@@ -55,6 +57,6 @@ if __name__ == "__main__":
         rescore.System.load(sys.argv[1]),
         read_calls(sys.argv[2], *map(int, sys.argv[3:5])),
     )
-    print(microseconds(lambda texts, a, g: system.best(texts, ac_cost=a, lm_cost=g), calls))
+    print(microseconds(system.best, calls))
     for model in sys.argv[5:]:
         print(microseconds(with_kenlm(model), calls))

@@ -4,7 +4,9 @@ A model gives all unknown words one cost, so a misspelling would be cheaper than
 class. The chance of being this unknown word, and not another, makes up the difference.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -45,7 +47,7 @@ class SpellingCost(PerWord, kind="spelling-cost"):
 
     def general_costs(self, words: list[str]) -> np.ndarray:
         """The cost of each word in the language at large, whether or not the model knows it."""
-        return self._costs(words, 1.0)
+        return self._general_costs(tuple(words))
 
     def token_costs(self, words: list[str]) -> np.ndarray:
         costs = np.zeros(len(words))
@@ -60,7 +62,12 @@ class SpellingCost(PerWord, kind="spelling-cost"):
         require(isinstance(self.lexicon, Lexicon) and isinstance(self.letters, BackoffModel))
         require(isinstance(self.general, Frequencies) and self.unknown_mass > 0)
 
-    def _costs(self, words: list[str], mass: float) -> np.ndarray:
+    @cached_property
+    def _general_costs(self) -> Callable[[tuple[str, ...]], np.ndarray]:
+        """Several columns ask in turn for the same words."""
+        return lru_cache(2)(lambda words: self._costs(words, 1.0))
+
+    def _costs(self, words: Sequence[str], mass: float) -> np.ndarray:
         # Word lists leave out most numbers, which are no misspellings.
         zipfs = np.where([bool(has_digit(x)) for x in words], _NUMBER, self.general.zipfs(words))
         costs = (9 - zipfs) * np.log(10) + np.log(mass / _LISTED)

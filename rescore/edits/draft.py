@@ -16,6 +16,7 @@ from rescore.text.align import CORRECT, DELETION, INSERTION, align
 
 LONGEST_SPAN = 4  # Tokens.
 _VOTERS = 10
+_RIPPLE = 3  # Tokens either side of a change, which it may put in a new light.
 _SCALE = 0.5  # Tuned totals are overconfident.
 
 
@@ -51,6 +52,7 @@ class Draft:
     voters: Voters
     steps: Ragged  # For each voter, the alignment that turns its utterance's text into it.
     states: Labels | None
+    changed: np.ndarray | None = None  # In a later round: sorted keys of utterances and places.
 
     @classmethod
     def of(
@@ -87,15 +89,23 @@ class Draft:
             self.words, text, self.voters.take(utterances), self.steps.take(voters), states
         )
 
-    def rewritten(self, utterances: np.ndarray, tokens: Sequence[list[str]]) -> "Draft":
-        """Only those utterances, with new text."""
+    def rewritten(
+        self, utterances: np.ndarray, tokens: Sequence[list[str]], changed: Sequence[list[int]]
+    ) -> "Draft":
+        """Only those utterances, with new text that has `changed` at some places."""
         words, ids = self.words.including([token for row in tokens for token in row])
-        text, voters = (
-            Ragged.from_lengths(ids, list(map(len, tokens))),
-            self.voters.take(utterances),
-        )
+        text = Ragged.from_lengths(ids, list(map(len, tokens)))
+        voters, states = self.voters.take(utterances), self.states and self.states.take(utterances)
         steps = aligned(words, text, voters.text, voters.rows.rows)
-        return Draft(words, text, voters, steps, self.states and self.states.take(utterances))
+        keys = np.sort([(u << 32) + at for u, places in enumerate(changed) for at in places])
+        return Draft(words, text, voters, steps, states, keys)
+
+    def is_open(self, owners: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """Whether each span is worth a look. Far from any change, an earlier round had one."""
+        if self.changed is None:
+            return np.ones(len(owners), bool)
+        before = self.changed.searchsorted((owners << 32) + starts - _RIPPLE)
+        return self.changed.searchsorted((owners << 32) + stops + _RIPPLE, "right") > before
 
 
 def ngrams(text: Ragged, longest: int) -> tuple[np.ndarray, np.ndarray, Ragged]:

@@ -1,12 +1,13 @@
 """Correcting a choice: propose, describe, predict and apply, a few times over."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
+from dataclasses import dataclass, field, replace
+from itertools import chain, groupby
 from typing import Self
 
 import numpy as np
 
+from lm.jobs import parallel, progress
 from lm.store import Stored, require
 from rescore.data.lists import NBest
 from rescore.edits import voting
@@ -29,6 +30,7 @@ from rescore.text.frequencies import frequencies
 from rescore.text.normaliser import TextNormaliser
 
 _ROUNDS = 3
+_BATCH = 4000  # Tokens. Each has dozens of proposals, which take 10 KB in all.
 _NEAR = 60  # Tokens either side of a span, in which a hypothesis is searched for its numbers.
 
 
@@ -59,23 +61,29 @@ class Editor(Stored, kind="edits"):
         chosen: np.ndarray,
         phrases: PhraseList | None = None,
         strays: np.ndarray | None = None,
+        only: np.ndarray | None = None,
     ) -> list[Edit]:
-        """`lists` are in our tokens. In `strays`, only phrases are sought."""
-        draft = Draft.of(self.words, lists, totals, chosen, self.origins)
+        """`lists` are in our tokens. In `strays`, only phrases are sought.
+
+        `only` has the utterances to edit, if not all.
+        """
         live = np.ones(len(lists), bool) if strays is None else ~strays
         if not self.trees:
             live &= self.voting & voting.have_several_origins(lists)
-        revisions = self.revise(draft, np.flatnonzero(live), self.indexes(lists, phrases))
-        edits = []
-        for u, revision in sorted(revisions.items()):
-            voters = lists.as_written.take(draft.voters.rows[u]) if lists.written else None
-            words = lists.as_written[chosen[u]]
-            for start, stop, new, why in render(
-                words, revision.net(), self.normaliser, self.forms, voters
-            ):
-                old, account = " ".join(words[start:stop]), (why.source, why.gain, why.reason)
-                edits.append(Edit(u, lists.utterances[u], start, stop, old, new, *account))
-        return edits
+        if len(lists) == 1 and only is None:
+            return self._edit(lists, totals, chosen, phrases, live)
+
+        def edit_some(rows: np.ndarray) -> list[Edit]:
+            some, own = lists.take(rows), totals[lists.rows_of(rows).values]
+            some = replace(some, hypotheses=some.hypotheses.compact())
+            starts = some.firsts + chosen[rows] - lists.firsts[rows]
+            edits = self._edit(some, own, starts, phrases, live[rows])
+            return [replace(edit, utterance=int(rows[edit.utterance])) for edit in edits]
+
+        rows = np.arange(len(lists)) if only is None else only
+        passed = (lists.hypotheses.sentences.lengths[chosen[rows]] + 1).cumsum() // _BATCH
+        batches = np.split(rows, np.flatnonzero(np.diff(passed)) + 1) if len(rows) else []
+        return [*chain(*progress(parallel(edit_some, batches), "editing", len(batches)))]
 
     def indexes(self, lists: NBest, phrases: PhraseList | None) -> Indexes:
         """Each phrase list that applies, and its utterances. One at a time, as they may be many."""
@@ -107,7 +115,8 @@ class Editor(Stored, kind="edits"):
             rows, offers = np.intersect1d(changed, live).astype(np.int64), []
             if not len(rows):
                 break
-            draft = whole.rewritten(rows, [revisions[u].tokens for u in rows.tolist()])
+            again = [revisions[u] for u in rows.tolist()]
+            draft = whole.rewritten(rows, [x.tokens for x in again], [x.latest for x in again])
         return revisions
 
     def describe(self) -> dict[str, object]:
@@ -121,6 +130,27 @@ class Editor(Stored, kind="edits"):
         require(bool(self.trees) <= bool(self.knowledge) and self.threshold >= 0)
         require(not self.knowledge or self.knowledge.targets.words is self.words)
         require(all(np.isfinite(weight) for weight in self.phrase_weights.values()))
+
+    def _edit(
+        self,
+        lists: NBest,
+        totals: np.ndarray,
+        chosen: np.ndarray,
+        phrases: PhraseList | None,
+        live: np.ndarray,
+    ) -> list[Edit]:
+        draft = Draft.of(self.words, lists, totals, chosen, self.origins)
+        revisions = self.revise(draft, np.flatnonzero(live), self.indexes(lists, phrases))
+        edits = []
+        for u, revision in sorted(revisions.items()):
+            voters = lists.as_written.take(draft.voters.rows[u]) if lists.written else None
+            words = lists.as_written[chosen[u]]
+            for start, stop, new, why in render(
+                words, revision.net(), self.normaliser, self.forms, voters
+            ):
+                old, account = " ".join(words[start:stop]), (why.source, why.gain, why.reason)
+                edits.append(Edit(u, lists.utterances[u], start, stop, old, new, *account))
+        return edits
 
     def _offers(self, draft: Draft) -> Iterator[Offer]:
         """What the hypotheses and TRAIN propose, where it is expected to help."""

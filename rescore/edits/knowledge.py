@@ -29,7 +29,9 @@ _SAMPLE = 2_000_000  # Words of TRAIN that they are counted in.
 _FAMILIAR = 20  # A span that TRAIN has this often is not looked up.
 _ALIKES = 8
 _LIKENESS, _LOOSE = 1.05, 0.85  # The second is for a span with a word that TRAIN lacks.
-_LEAST_GAIN = 0.7  # Nats, under the quick model, for a look-alike that nothing else speaks for.
+# Nats that a look-alike must gain under the quick model, if nothing else speaks for it; and more
+# for each unit of likeness that it lacks.
+_LEAST_GAIN, _UNLIKE = 0.7, 12.0
 _REWRITES, _RARE_REWRITE = 4, 0.03  # For one span; and the share of its sightings to beat.
 
 
@@ -76,6 +78,7 @@ class Targets(Stored, kind="edits/targets"):
         owners, starts, spans = ngrams(draft.text, _TARGET_WORDS)
         keys = sequence_keys(spans)
         keys[self._facts[self._index.find(keys), 0] >= _FAMILIAR] = -1
+        keys[~draft.is_open(owners, starts, starts + spans.lengths)] = -1
         ids, firsts = intern(keys)
         found = self._alikes.find(*draft.words.spell(spans.take(firsts)), _ALIKES, _LOOSE)
         matches = found.by_span(len(firsts) + 1).take(ids % (len(firsts) + 1))
@@ -218,9 +221,11 @@ class Knowledge(Stored, kind="edits/knowledge"):
         )
         parts = Proposals.heard(draft), self.rewrites.propose(draft), self.targets.propose(draft)
         found = Proposals.concatenate([*parts, respelled]).merged(draft.text)
+        found = found.take(np.flatnonzero(draft.is_open(found.owners, found.starts, found.stops)))
         change = judge(self.models[:1], draft, found)[0][:, 0]
         vouched = sum(found[name] for name in ("heard", "rewrite count", "member", "dictionary"))
-        return draft, found.take(np.flatnonzero((vouched > 0) | (change < -_LEAST_GAIN)))
+        needed = _LEAST_GAIN + _UNLIKE * (2 - found["likeness"])
+        return draft, found.take(np.flatnonzero((vouched > 0) | (change < -needed)))
 
     def validate(self) -> None:
         words = self.targets.words

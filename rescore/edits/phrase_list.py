@@ -111,6 +111,12 @@ class PhraseIndex:
         return int(self.lengths.max(initial=0))
 
     @cached_property
+    def words_of_long(self) -> frozenset[str]:
+        """Those of the phrases that are more than a name."""
+        long = self.tokens.take(np.flatnonzero(self.lengths > 2))
+        return frozenset(long.compact().words)
+
+    @cached_property
     def has_case(self) -> bool:
         """Whether its capitals say anything, as those of a list of acronyms do."""
         text = " ".join(self.given.phrases)

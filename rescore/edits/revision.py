@@ -13,6 +13,7 @@ class Revision:
         self._first, self.tokens = tokens, list(tokens)
         self._sources = list(range(len(tokens)))  # Each token's place in `_first`.
         self._made: list[Change] = []  # Each starts at a place in `_first`.
+        self.latest: list[int] = []  # The places in `tokens` that the last changes reach.
 
     def is_untouched(self, start: int, stop: int) -> bool:
         """Whether no edit has been made inside a span, or at the very place of an insertion."""
@@ -32,6 +33,10 @@ class Revision:
             self._made.append(replace(change, start=self._source(at - 1) + 1))
             self.tokens[change.start : change.stop] = change.new
             self._sources[change.start : change.stop] = [_NEW] * len(change.new)
+        self.latest, growth = [], 0
+        for change in sorted(changes, key=lambda change: (change.start, change.stop)):
+            self.latest += range(change.start + growth, change.start + growth + len(change.new) + 1)
+            growth += len(change.new) - change.stop + change.start
 
     def net(self) -> list[Change]:
         """One change to the first tokens for each stretch between those that are left."""

@@ -21,6 +21,7 @@ _MATCHES, _LIKENESS = 4, 0.9
 _FARTHEST = 0.45  # Of a phrase's letters and sounds.
 _UNHEARD = 6  # Letters that a run may have more or fewer. A part of a phrase is not the phrase.
 _SLACK = 2  # Tokens that a run may have more than any phrase.
+_SHORT_RUN, _SHORT_LETTERS = 4, 20
 
 
 class Phrase(NamedTuple):
@@ -59,7 +60,8 @@ class Sightings:
             sizes[utterances] += len(index.given)
             for u in utterances.tolist() if index.suppressed else ():
                 barred[u] = barred[u] + index.suppressed if u in barred else index.suppressed
-            runs, targets, *measures = _matches(heard, index, utterances)
+            tried = _worth_trying(draft, heard, index, heard.rows.take(utterances).values)
+            runs, targets, *measures = _matches(heard, index, tried)
             phrases += _phrases(heard, runs, index, targets, draft.words.names)
             parts.append((runs, *measures))
         if not heard:
@@ -79,10 +81,18 @@ class Sightings:
         return replace(self.draft, words=words), Proposals.of(owners, starts, stops, new, {})
 
 
-def _matches(heard: Heard, index: PhraseIndex, utterances: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each target once for each span of the draft, with the run that is most like it."""
-    own = heard.rows.take(utterances).values
-    own = own[heard.tokens.lengths[own] <= index.longest + _SLACK]
+def _worth_trying(draft: Draft, heard: Heard, index: PhraseIndex, runs: np.ndarray) -> np.ndarray:
+    """Most runs are long, and few phrases. A long one must have half of its words from those."""
+    runs = runs[heard.tokens.lengths[runs] <= index.longest + _SLACK]
+    tokens, names = heard.tokens.take(runs), draft.words.names
+    used, is_listed = np.unique(draft.voters.text.values), np.zeros(len(names))
+    is_listed[used] = [names[word] in index.words_of_long for word in used.tolist()]
+    is_short = (tokens.lengths <= _SHORT_RUN) | (heard.letters.lengths[runs] <= _SHORT_LETTERS)
+    return runs[is_short | (2 * tokens.sums(is_listed) >= tokens.lengths)]
+
+
+def _matches(heard: Heard, index: PhraseIndex, own: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each target once for each span of the draft, with the run of `own` that is most like it."""
     ids, firsts = intern(heard.keys[own])
     letters, sounds = heard.letters.take(own[firsts]), heard.sounds.take(own[firsts])
     matches = index.alikes.find(letters, sounds, _MATCHES, _LIKENESS)

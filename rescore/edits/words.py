@@ -1,6 +1,7 @@
 """One numbering of the words that edits deal in, with what is known of each."""
 
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -36,7 +37,10 @@ class Words(Stored, kind="edits/words"):
         known, new = self._ids, dict[str, int]()
         size = len(self.names)
         ids = [known[w] if w in known else new.setdefault(w, size + len(new)) for w in words]
-        return self._with(list(new)) if new else self, np.array(ids, np.int32)
+        wider = self._with(list(new)) if new else self
+        if new:  # A live call should not pay for numbering all the stored words again.
+            vars(wider)["_ids"] = ChainMap(new, known)
+        return wider, np.array(ids, np.int32)
 
     def encode(self, text: Corpus) -> Ragged:
         """Text whose words are all among these."""
@@ -55,7 +59,7 @@ class Words(Stored, kind="edits/words"):
         require(within(self.model_ids, UNK, len(self.lexicon.vocab) if self.lexicon else UNK + 1))
 
     @cached_property
-    def _ids(self) -> dict[str, int]:
+    def _ids(self) -> MutableMapping[str, int]:
         return {word: i for i, word in enumerate(self.names)}
 
     def _with(self, words: list[str]) -> Self:

@@ -129,19 +129,13 @@ class Learner:
     def held_out(self, by_fold: Sequence[Editor], phrases: bool) -> list[Edit]:
         """The edits of DEV, each by the editor of its fold, with its own `phrases` or not."""
         result, folds = self._result, self._sets[0].folds
+        lists = result.lists if phrases else replace(result.lists, contexts=None)
 
         def edit(fold: int) -> list[Edit]:
             rows = np.flatnonzero(folds == fold)
-            lists, totals = (
-                result.lists.take(rows),
-                result.totals[result.lists.rows_of(rows).values],
+            return by_fold[fold].edit(
+                lists, result.totals, result.chosen, None, result.strays, rows
             )
-            chosen = lists.firsts + (result.chosen - result.lists.firsts)[rows]
-            strays = None if result.strays is None else result.strays[rows]
-            edits = by_fold[fold].edit(
-                lists if phrases else replace(lists, contexts=None), totals, chosen, strays=strays
-            )
-            return [replace(edit, utterance=int(rows[edit.utterance])) for edit in edits]
 
         edits = (edit for part in parallel(edit, list(range(folds.max() + 1))) for edit in part)
         return sorted(edits, key=lambda edit: edit.utterance)
@@ -161,7 +155,7 @@ class Learner:
     def _of_text(self, rows: np.ndarray) -> tuple[Targets, Domains | None]:
         words, given = self.plain.words, self._parts.given
         text = words.encode(given.text).take(rows)
-        domains = given.domains and Domains.of(text, given.domains.ids[rows])
+        domains = Domains.of(text, given.domains.ids[rows]) if given.domains else None
         return Targets.of(words, text, self._members), domains
 
     @cached_property

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -24,13 +24,15 @@ from rescore.fitting.account import Account, Step, edits_table, steps_table
 from rescore.fitting.editing import Learner
 from rescore.fitting.folds import assign_folds
 from rescore.fitting.inputs import Inputs, LabelledSet
-from rescore.fitting.parts import Neural, Parts
+from rescore.fitting.jackknife import FOLDS as EDIT_FOLDS
+from rescore.fitting.parts import PRETRAINED, Neural, Parts
 from rescore.fitting.second_opinion import with_second_opinion
 from rescore.fitting.selection import RUNAWAY, Selection, is_clear_gain
 from rescore.fitting.style import learn_style
 from rescore.fitting.trust import with_phrases
 from rescore.fitting.tuning import base_columns
 from rescore.formats.source import Data
+from rescore.neural import TopOfList
 from rescore.system.confidence import Calibration
 from rescore.system.models import Model
 from rescore.system.result import Result
@@ -102,7 +104,7 @@ def fit(
     base = base_columns(whole.lists) | {RUNAWAY: Runaway()}
     selection = Selection(parts.dev, folds, base, parts.spelling)
     offered: dict[str, Column] = {}
-    for part, columns in parts:
+    for part, columns in parts.offers(lambda name: name in selection.columns):
         selection.try_columns(part, columns)
         offered |= columns
     selection.try_features("costs learned on DEV's lists", parts.features, (0.25, 1.0))
@@ -112,7 +114,9 @@ def fit(
     system, result = _chooser(parts, selection)
     if edits:
         log.info("Learning edits.")
-        system, result = _with_edits(parts, system, result, listed, selection.account)
+        top = offered.get(PRETRAINED)
+        pretrained = top.column if isinstance(top, TopOfList) else None
+        system, result = _with_edits(parts, system, result, listed, pretrained, selection.account)
     # With no say in the words, a router still names domains, and a table is still a known name.
     idle = {n: x for n, x in offered.items() if n == ROUTING or {*x.tables} - {*RECOGNISER_COSTS}}
     weights = dict.fromkeys(idle, 0.0) | dict(system.weights)
@@ -152,40 +156,55 @@ def _chooser(parts: Parts, selection: Selection) -> tuple[System, Result]:
     return system, system.decide(whole.lists, system, costs, totals, strays)
 
 
+class _Trial(NamedTuple):
+    """An editor, those of the folds, and what they make of DEV."""
+
+    editor: Editor
+    by_fold: Sequence[Editor]
+    result: Result
+    errors: np.ndarray
+
+
 def _with_edits(
-    parts: Parts, system: System, result: Result, phrases: PhraseList | None, account: Account
+    parts: Parts,
+    system: System,
+    result: Result,
+    phrases: PhraseList | None,
+    pretrained: Column | None,
+    account: Account,
 ) -> tuple[System, Result]:
     """The same with an editor, if that helps or has phrases to write."""
     dev, normaliser, learner = parts.given.dev.dev, parts.given.normaliser, Learner(parts, result)
 
-    def trial(by_fold: Sequence[Editor], phrases: bool = True) -> tuple[Result, np.ndarray]:
+    def trial(editor: Editor, by_fold: Sequence[Editor], phrases: bool = False) -> _Trial:
         edits = learner.held_out(by_fold, phrases)
-        transcripts = edited(result.lists.transcripts(result.chosen), edits)
-        errors = dev.errors_of(normaliser(transcripts))
-        return replace(result, edits=edits, transcripts=transcripts), errors
+        made = replace(result, edits=edits, transcripts=edited(result.transcripts, edits))
+        return _Trial(editor, by_fold, made, dev.errors_of(normaliser(made.transcripts)))
 
-    editor, by_fold = learner.with_trees(large=False)
-    tried, errors = trial(by_fold, phrases=False)
-    if is_clear_gain(dev.errors[result.chosen], errors, 3):
-        larger = learner.with_trees(large=True)
-        second, fewer = trial(larger[1], phrases=False)
-        if not is_clear_gain(fewer, errors):
-            (editor, by_fold), tried, errors = larger, second, fewer
-    kept = bool(editor.trees) and errors.sum() < dev.errors[result.chosen].sum()
-    account.add("edits", dev.rate(errors), kept, size=store.size(editor, system))
-    if parts.pretrained and editor.trees:
-        advised = with_second_opinion(editor, by_fold, learner.dev_folds(), parts.pretrained)
-        second, fewer = trial(advised[1], phrases=False)
-        helps = fewer.sum() < min(errors.sum(), dev.errors[result.chosen].sum())
-        account.add("pretrained LM on edits", dev.rate(fewer), helps)
-        if helps:
-            (editor, by_fold), tried, kept = advised, second, True
-    if kept:
-        system, result = replace(system, editor=editor, topic=parts.topic), tried
-    else:
-        editor, by_fold = learner.plain, [learner.plain] * len(by_fold)
+    def judge(part: str, tried: _Trial, size: int = 0) -> _Trial:
+        helps = bool(tried.editor.trees) and tried.errors.sum() < best.errors.sum()
+        account.add(part, dev.rate(tried.errors), helps, size=size)
+        return tried if helps else best
+
+    best = plain = _Trial(
+        learner.plain, [learner.plain] * EDIT_FOLDS, result, dev.errors[result.chosen]
+    )
+    learned = trial(*learner.with_trees(large=False))
+    if is_clear_gain(plain.errors, learned.errors, 3):  # There is much to learn.
+        larger = trial(*learner.with_trees(large=True))
+        learned = learned if is_clear_gain(larger.errors, learned.errors) else larger
+    best = judge("edits", learned, store.size(learned.editor, system))
+    if pretrained and learned.editor.trees:
+        advised = with_second_opinion(
+            learned.editor, learned.by_fold, learner.dev_folds(), pretrained
+        )
+        best = judge("pretrained LM on edits", trial(*advised))
+    if best is not plain:
+        system = replace(system, editor=best.editor, topic=parts.topic)
     if phrases or any(context.phrases for context in dev.lists.contexts or ()):
-        editor, by_fold = with_phrases(editor, by_fold, learner.dev_folds(), phrases)
-        system, (result, errors) = replace(system, editor=editor), trial(by_fold)
-        account.add("phrases", dev.rate(errors), True, size=store.size(phrases) if phrases else 0)
-    return system, result
+        best = trial(
+            *with_phrases(best.editor, best.by_fold, learner.dev_folds(), phrases), phrases=True
+        )
+        system = replace(system, editor=best.editor)
+        account.add("phrases", dev.rate(best.errors), True, size=store.size(phrases))
+    return system, best.result

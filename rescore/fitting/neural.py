@@ -1,6 +1,8 @@
 """The neural columns of `fit --neural`. Importing this module needs torch."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from operator import call
 
 from classing.lists import Lists
@@ -8,7 +10,7 @@ from classing.schemes import Scheme
 from lm.corpus import Corpus
 from lm.files import StrPath
 from lm.jobs import parallel
-from lm.lstm import Lstm, train_lstm
+from lm.lstm import train_lstm
 from rescore.costs.columns import Column, ModelCost
 from rescore.costs.dev import Dev
 from rescore.costs.lexicon import Lexicon
@@ -20,45 +22,44 @@ from rescore.neural.causal_lm import CausalLm
 _COPIES = 8  # Of the text, with other entities in it.
 
 
-def neural_columns(
-    corpus: Corpus,
-    lexicon: Lexicon,
-    dev: Dev,
-    base: Mapping[str, Column],
-    entities: Lists | None = None,
-    causal_lm: StrPath | None = None,
-    *,
-    fine_tune: bool = True,
-    seed: int = 0,
-) -> dict[str, Column]:
-    """Train on `corpus`, and return the columns "lstm", "backward_lstm" and "causal_lm".
+@dataclass(frozen=True)
+class NeuralTrainer:
+    text: Corpus
+    lexicon: Lexicon
+    dev: Dev
+    entities: Lists | None = None
 
-    `base` is the cheap columns that, with the LSTM, pick the top of each list for the causal LM:
-    the recogniser's costs, lengths and a count LM. Leave out any that were learned from `dev`.
-    `causal_lm` is a name on the Hugging Face hub, a folder, or None for no such column.
-    """
-    # First, so that a wrong name is found before any training.
-    pretrained = CausalLm.from_pretrained(causal_lm) if causal_lm else None
-    vocab = lexicon.vocab
-    classes = Scheme(corpus, entities).hard(vocab)
-    copies = [entities.substitute(corpus, seed + i) for i in range(_COPIES)] if entities else []
+    def forward(
+        self, base: Mapping[str, Column], causal_lm: StrPath | None, fine_tune: bool = True
+    ) -> tuple[Column, TopOfList | None]:
+        """The LSTM, and the causal LM if one is named. They train side by side.
 
-    def lstm(text: Corpus, held_out: Corpus, *copies: Corpus) -> Lstm:
-        return train_lstm(text, vocab, classes, held_out, substitutions=copies, seed=seed)
+        `base` is the cheap columns that, with the LSTM, pick the top of each list for the causal
+        LM: the recogniser's costs, lengths and a count LM. None may have been learned from DEV.
+        """
+        if not causal_lm:
+            return self.lstm(), None
+        pretrained = CausalLm.from_pretrained(causal_lm)  # A wrong name should cost no wait.
+        tasks: list[Callable[[], Column]] = [
+            lambda: pretrained.fine_tune(self.text, self._copies) if fine_tune else pretrained,
+            self.lstm,
+        ]
+        tuned, lstm = parallel(call, tasks)
+        cheap = {**base, "lstm": lstm}
+        weights = tune_weights(self.dev, {n: x.costs(self.dev.lists) for n, x in cheap.items()})
+        return lstm, TopOfList(tuned, WeightedSum(cheap, weights), "lstm")
 
-    texts = corpus, dev.references, *copies
-    tasks: dict[str, Callable[[], Column]] = {}
-    if pretrained:  # The longest task starts first.
-        tasks["causal_lm"] = lambda: (
-            pretrained.fine_tune(corpus, copies, seed) if fine_tune else pretrained
-        )
-    tasks["lstm"] = lambda: ModelCost(lstm(*texts), lexicon=lexicon)
-    tasks["backward_lstm"] = lambda: ModelCost(lstm(*map(Corpus.reversed, texts)), True, lexicon)
-    columns = dict(zip(tasks, parallel(call, list(tasks.values())), strict=True))
-    if pretrained:
-        cheap = {**base, "lstm": columns["lstm"]}
-        weights = tune_weights(dev, {name: x.costs(dev.lists) for name, x in cheap.items()})
-        columns["causal_lm"] = TopOfList(
-            columns.pop("causal_lm"), WeightedSum(cheap, weights), "lstm"
-        )
-    return columns
+    def lstm(self, backward: bool = False) -> Column:
+        texts = self.text, self.dev.references, *self._copies
+        text, held_out, *copies = (x.reversed() if backward else x for x in texts)
+        model = train_lstm(text, self.lexicon.vocab, self._classes, held_out, substitutions=copies)
+        return ModelCost(model, backward, self.lexicon)
+
+    @cached_property
+    def _classes(self) -> Mapping[str, str]:
+        return Scheme(self.text, self.entities).hard(self.lexicon.vocab)
+
+    @cached_property
+    def _copies(self) -> list[Corpus]:
+        lists = self.entities
+        return [lists.substitute(self.text, seed) for seed in range(_COPIES)] if lists else []

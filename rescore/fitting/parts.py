@@ -3,7 +3,7 @@
 import importlib
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -24,6 +24,7 @@ from rescore.costs.spelling import GeneralCost, SpellingCost
 from rescore.costs.topic import Topic
 from rescore.costs.tuner import tune_weights
 from rescore.costs.weighted import WeightedSum
+from rescore.data.lists import NBest
 from rescore.fitting.inputs import Inputs
 from rescore.fitting.jackknife import Jackknife
 from rescore.fitting.mixing import Classings, train_phrase_cost
@@ -34,7 +35,6 @@ from rescore.fitting.tuning import (
     summed_columns,
     table_columns,
 )
-from rescore.neural import TopOfList
 from rescore.route.training import train_routed_cost
 from rescore.system.shortlist import Shortlist
 from rescore.system.system import ROUTING
@@ -42,7 +42,7 @@ from rescore.system.system import ROUTING
 log = logging.getLogger(__name__)
 
 DEPTH = 50  # Of the shortlist.
-_NEURAL_PARTS = {"lstm": "LSTM", "backward_lstm": "backward LSTM", "causal_lm": "pretrained LM"}
+PRETRAINED = "causal_lm"
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,8 @@ class Parts:
         dev = self.given.dev.dev
         if dev.lists.sizes.max() <= DEPTH:
             return None
-        columns = base_columns(dev.lists) | table_columns(self.given.tables, dev.lists)
-        columns |= {
-            "letter_count": LetterCount(),
-            "trigram": self._ngram(3),
-            "unigram": self._ngram(1),
-        }
+        columns = self._quick_columns(dev.lists) | {"unigram": self._ngram(1)}
+        columns |= table_columns(self.given.tables, dev.lists)
         weights = tune_weights(dev, {name: x.costs(dev.lists) for name, x in columns.items()})
         return Shortlist(WeightedSum(columns, weights), DEPTH)
 
@@ -119,12 +115,6 @@ class Parts:
         return Topic.of(quick, self.spelling, self.dev.lists)
 
     @property
-    def pretrained(self) -> Column | None:
-        """The pretrained LM, for any text and not only the top of a list."""
-        top = self._neural_columns.get("causal_lm")
-        return top.column if isinstance(top, TopOfList) else None
-
-    @property
     def stand_ins(self) -> dict[str, str]:
         """For each class, a member that is neither its commonest nor a rare one in TRAIN."""
         given = self.given
@@ -141,7 +131,7 @@ class Parts:
         counts = Counter(name.casefold() for name, _ in seen)
         return {name: phrases[counts[name] // 3] for name, phrases in by_class.items()}
 
-    def __iter__(self) -> Iterator[tuple[str, dict[str, Column]]]:
+    def offers(self, is_kept: Callable[[str], bool]) -> Iterator[tuple[str, dict[str, Column]]]:
         """Each part's name and columns, trained only when its turn comes."""
         given, classings, references = self.given, self._classings, self.dev.references
         if self.neural:  # A missing torch should cost no wait.
@@ -157,10 +147,8 @@ class Parts:
         yield "backward mixture", {"backward": ModelCost(backward, True, self.lexicon)}
         if routing := self._routing():
             yield "domain routing", {ROUTING: routing}
-        neural = self._neural_columns
-        for name, part in _NEURAL_PARTS.items():
-            if name in neural:
-                yield part, {name: neural[name]}
+        if self.neural:
+            yield from self._neural_offers(self.neural, is_kept)
         yield "unigram", {"unigram": self._ngram(1)}
         yield "general word frequencies", GeneralCost.with_bends(self.spelling)
         if given.normaliser.language == "en":
@@ -211,26 +199,22 @@ class Parts:
             given.text, given.domains, dev.lists, dev.references, given.dev.domains
         ).rounded()
 
-    @cached_property
-    def _neural_columns(self) -> dict[str, Column]:
-        if not self.neural:
-            return {}
-        from rescore.fitting.neural import neural_columns
+    def _neural_offers(
+        self, settings: Neural, is_kept: Callable[[str], bool]
+    ) -> Iterator[tuple[str, dict[str, Column]]]:
+        from rescore.fitting.neural import NeuralTrainer
 
-        text, settings = self._classings.text, self.neural
-        quick = base_columns(self.dev.lists) | {
-            "letter_count": LetterCount(),
-            "trigram": self._ngram(3),
-        }
-        return neural_columns(
-            text,
-            self.lexicon,
-            self.dev,
-            quick,
-            self.given.lists,
-            settings.causal_lm,
-            fine_tune=settings.fine_tune,
-        )
+        trainer = NeuralTrainer(self._classings.text, self.lexicon, self.dev, self.given.lists)
+        quick = self._quick_columns(self.dev.lists)
+        lstm, pretrained = trainer.forward(quick, settings.causal_lm, settings.fine_tune)
+        yield "LSTM", {"lstm": lstm}
+        if is_kept("lstm"):  # Otherwise a second is not worth its minutes.
+            yield "backward LSTM", {"backward_lstm": trainer.lstm(backward=True)}
+        if pretrained:
+            yield "pretrained LM", {PRETRAINED: pretrained}
+
+    def _quick_columns(self, lists: NBest) -> dict[str, Column]:
+        return base_columns(lists) | {"letter_count": LetterCount(), "trigram": self._ngram(3)}
 
     def _ngram(self, order: int) -> ModelCost:
         model = train_kneser_ney(self.given.text, order, self._classings.vocab, quiet=True)

@@ -23,8 +23,8 @@ from rescore.costs.columns import ModelCost, WordCount
 from rescore.costs.dev import Dev
 from rescore.costs.english import EnglishCost
 from rescore.costs.learned import LearnedCosts
-from rescore.costs.relative import HedgedCost, LetterDistance, Rank, Runaway
-from rescore.costs.style import MarkCount, StyleCost
+from rescore.costs.relative import HedgedCost, LetterDistance, Rank, Runaway, SummedCost
+from rescore.costs.style import EdgeMark, MarkCount, StyleCost
 from rescore.costs.weighted import WeightedSum
 from rescore.edits.second_opinion import INPUTS, SecondOpinion
 from rescore.edits.voting import Standing
@@ -118,14 +118,14 @@ def make_system(folder, work):
     )
     parts = Parts(given, pos=False, neural=None)
     columns = base_columns(parts.dev.lists)
-    for _, offered in parts:
+    for _, offered in parts.offers(lambda name: True):
         columns |= offered
     features = replace(parts.features, confusions=True)
     keys = features.matrix(parts.dev.lists)[1][::5]
     columns["learned"] = LearnedCosts.of(features, keys, np.linspace(-1, 1, len(keys)))
     columns |= {"letter_distance": LetterDistance(), "style": StyleCost.of(given.written)}
     columns |= MarkCount.all() | {"english": EnglishCost.of(parts.spelling), "standing": Standing()}
-    columns |= {"runaway": Runaway()}
+    columns |= EdgeMark.all() | {"runaway": Runaway(), "summed": SummedCost(columns["ac_cost"])}
     columns["hedged"] = HedgedCost(columns["mixture"], parts.spelling)
     weights = dict.fromkeys(columns, 0.1)
     shortlist = Shortlist(WeightedSum({"rank": Rank()}, {"rank": 1.0}), 3)

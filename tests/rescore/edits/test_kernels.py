@@ -117,19 +117,15 @@ def test_a_proposal_that_no_hypothesis_has_gets_no_backing():
     assert backing.any() and not backing[unheard].any()
 
 
-@pytest.mark.parametrize("backward", [False, True])
 @pytest.mark.parametrize("kind", ["kn", "model-m"])
-def test_a_judge_gives_the_change_in_the_whole_sentences_cost(kind, backward):
+def test_a_judge_gives_the_change_in_the_whole_sentences_cost(kind):
     model = rescore.train_model(Corpus.of(random_sentences(0, 100, WORDS)), kind, 3)
     lists = [[x] for x in ["", *random_sentences(1, 20, WORDS, 12)]]
     draft = drafted(lists, Lexicon.of(model, TextNormaliser()))
     proposals = random_proposals(random.Random(0), draft)
     _, *sides = zip(*texts_of(draft, proposals), strict=True)
-    old, new = (
-        model.sentence_costs(Corpus.of([" ".join(x[::-1] if backward else x) for x in side]))
-        for side in sides
-    )
-    found = judge(model, draft, proposals, backward)[:, JUDGEMENT.index("change")]
+    old, new = (model.sentence_costs(Corpus.of([" ".join(x) for x in side])) for side in sides)
+    found = judge([model], draft, proposals)[0][:, JUDGEMENT.index("change")]
     assert found == pytest.approx(new - old, abs=1e-3)
 
 

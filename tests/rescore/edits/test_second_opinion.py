@@ -13,11 +13,15 @@ from lm.corpus import Corpus
 from lm.kneser_ney import train_kneser_ney
 from lm.ragged import Ragged
 from rescore.costs.columns import Column, ModelCost
+from rescore.costs.relative import Rank
+from rescore.costs.weighted import WeightedSum
 from rescore.data.lists import NBest
 from rescore.edits.draft import Draft
 from rescore.edits.editor import Editor
 from rescore.edits.proposals import Proposals
 from rescore.edits.second_opinion import consult, cost_changes
+from rescore.fitting.parts import PRETRAINED
+from rescore.neural import TopOfList
 from rescore.text.normaliser import TextNormaliser
 
 from support import random_sentences, write
@@ -87,7 +91,9 @@ def test_fit_keeps_the_opinion_of_a_model_that_knows_more(tmp_path, monkeypatch,
     train, dev, test = (list(utterances(x)) for x in (nouns[:40], nouns[40:240], nouns[240:]))
     known = [x["ref"] for x in (train + dev + test if knows else train)]
     model = ModelCost(train_kneser_ney(Corpus.of(known), 3, quiet=True))
-    monkeypatch.setattr("rescore.fitting.parts.Parts.pretrained", model)
+    top = TopOfList(model, WeightedSum({"rank": Rank()}, {"rank": 1.0}), "rank")
+    offers = [("pretrained LM", {PRETRAINED: top})]
+    monkeypatch.setattr("rescore.fitting.parts.Parts.offers", lambda *_: offers)
     folder = write(
         tmp_path,
         train="".join(f"{x['ref']}\n" for x in train),

@@ -183,7 +183,7 @@ def test_below_the_top_the_stand_in_is_moved_to_the_same_scale():
 
 
 def test_the_columns_lower_wer_and_load_without_the_models_folder(folder, tmp_path, monkeypatch):
-    from rescore.fitting.neural import neural_columns
+    from rescore.fitting.neural import NeuralTrainer
 
     monkeypatch.setattr("lm.lstm.train.default_epochs", lambda events: 3)
     folder = shutil.copytree(folder, tmp_path / "model")
@@ -193,8 +193,9 @@ def test_the_columns_lower_wer_and_load_without_the_models_folder(folder, tmp_pa
     entities = Lists.read(EXAMPLE / "classes.txt")
     vocab = Vocabulary.from_corpus(corpus, dev.lists.hypotheses.words)
     lexicon = Lexicon.of(train_kneser_ney(corpus, 1, vocab, quiet=True), TextNormaliser())
-    added = neural_columns(corpus, lexicon, dev, columns, entities, folder)
-    assert list(added) == ["lstm", "backward_lstm", "causal_lm"]
+    trainer = NeuralTrainer(corpus, lexicon, dev, entities)
+    added = dict(zip(("lstm", "causal_lm"), trainer.forward(columns, folder), strict=True))
+    added["backward_lstm"] = trainer.lstm(backward=True)
     said = [" ".join(words) for words in map(dev.references.__getitem__, range(40))]
     assert min(order_known(added[name], said) for name in ("lstm", "backward_lstm")) > 0.9
 
