@@ -35,6 +35,6 @@ def test_a_file_of_every_kind_can_be_made(tmp_path, monkeypatch):
     )
     kinds = {x for path in sources for x in re.findall(r'class .*kind="(.+)"', path.read_text())}
     headers, encode = [], store._encode
-    monkeypatch.setattr(store, "_encode", lambda root: headers.append(encode(root)) or headers[-1])
+    monkeypatch.setattr(store, "_encode", lambda *xs: headers.append(encode(*xs)) or headers[-1])
     make_all(tmp_path / "format", tmp_path)
     assert kinds == {x for header, _ in headers for x in re.findall(r'"kind": "(.+?)"', header)}

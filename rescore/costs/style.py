@@ -21,8 +21,8 @@ _MARKS = {
     "marks": lambda word: not word[-1].isalnum(),
 }
 _EDGES = {  # The word to look at, and what it may have.
-    "first capital": (0, _MARKS["capitals"]),
-    "last stop": (-1, lambda word: word[-1] in ".?!\u3002\uff1f\uff01"),
+    "first_capital": (0, _MARKS["capitals"]),
+    "last_stop": (-1, lambda word: word[-1] in ".?!\u3002\uff1f\uff01"),
 }
 
 
@@ -58,7 +58,7 @@ class EdgeMark(Column, kind="style/edge"):
         return np.array([len(x) and has(text.words[x[at]]) for x in sentences], np.float64)
 
     def describe(self) -> str:
-        return f"1 for a {self.which}"
+        return f"1 for a {self.which.replace('_', ' ')}"
 
     def validate(self) -> None:
         require(self.which in _EDGES)

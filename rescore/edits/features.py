@@ -17,6 +17,7 @@ from rescore.edits.sounds import similarities
 from rescore.edits.votes import VOTES, votes
 from rescore.text.align import CORRECT
 
+HANDICAP = "handicap"  # How many of its best hypotheses a list was robbed of, for training.
 _TRAITS = "words", "rarest", "rarity", "digits", "unseen", "least seen"
 # Which way a feature can move the gain, by a part of its name. Few examples then go a long way.
 _FOR = re.compile(
@@ -56,6 +57,7 @@ def describe(knowledge: Knowledge, draft: Draft, proposals: Proposals) -> dict[s
     found |= {name: column[proposals.owners] for name, column in _of_utterances(draft).items()}
     found["before"] = proposals.starts.clip(max=2)
     found["after"] = (draft.text.lengths[proposals.owners] - proposals.stops).clip(max=2)
+    found[HANDICAP] = np.zeros(len(proposals))
     return found
 
 

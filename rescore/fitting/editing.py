@@ -22,7 +22,7 @@ from rescore.edits.domains import Domains
 from rescore.edits.draft import Draft
 from rescore.edits.editor import Editor
 from rescore.edits.examples import errors_saved
-from rescore.edits.features import describe, direction, matrix
+from rescore.edits.features import HANDICAP, describe, direction, matrix
 from rescore.edits.forms import Forms
 from rescore.edits.knowledge import Knowledge, Rewrites, Targets
 from rescore.edits.rendering import Edit
@@ -192,20 +192,21 @@ class Learner:
 
     def _examples_of(self, numbered: tuple[int, Knowledge]) -> list[_Examples]:
         (fold, knowledge), found = numbered, []
-        for references, start in self._starts(fold):
+        for references, start, dropped in self._starts(fold):
             draft, proposals = knowledge.propose(start)
             features, text = (
                 describe(knowledge, draft, proposals),
                 Corpus(draft.words.names, draft.text),
             )
+            features[HANDICAP] += dropped
             saved = errors_saved(draft, proposals, references)
             right = count_errors(references, text, np.arange(len(text)))[proposals.owners] == 0
             folds = np.full(len(saved), fold)
             found.append(_Examples(list(features), matrix(features), saved, right, folds))
         return found
 
-    def _starts(self, fold: int) -> Iterator[tuple[Corpus, Draft]]:
-        """References and drafts of a fold's utterances.
+    def _starts(self, fold: int) -> Iterator[tuple[Corpus, Draft, int]]:
+        """References and drafts of a fold's utterances, and how many hypotheses they lack.
 
         If they are few, the lists serve again without their best hypotheses. More of the right
         words are then in none, which is what edits have most to learn.
@@ -213,16 +214,16 @@ class Learner:
         editor, words = self.plain, sum(len(draft.text.values) for draft in self._drafts)
         for data, whole in zip(self._sets, self._drafts, strict=True):
             rows = np.flatnonzero(data.folds == fold)[:: len(whole.text.values) // _MOST_WORDS + 1]
-            yield data.dev.references.take(rows), whole.revised(rows)
+            yield data.dev.references.take(rows), whole.revised(rows), 0
             lists, left = data.dev.lists, data.totals < np.inf
             for dropped in range(1, min(_STARTS, _ENOUGH_WORDS // max(words, 1))):
                 left[lists.top(data.totals, dropped).values] = False
                 rest = Ragged.positions(lists.offsets).filter(left)
-                some = rows[rest.lengths[rows] > 0]
+                some = rows[rest.lengths[rows] > dropped]  # A lone one is not always wrong.
                 worse, totals = lists.select(rest).take(some), data.totals[rest.take(some).values]
                 chosen = worse.cheapest(totals)
                 draft = Draft.of(editor.words, worse.renumbered(), totals, chosen, editor.origins)
-                yield data.dev.references.take(some), draft
+                yield data.dev.references.take(some), draft, dropped
 
 
 def _members(lists: Lists | None) -> Corpus:

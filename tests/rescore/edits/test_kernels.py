@@ -11,6 +11,7 @@ import rescore
 from lm import printing
 from lm.corpus import Corpus
 from lm.ragged import Ragged
+from lm.vocab import SPECIAL
 from rescore.costs.lexicon import Lexicon
 from rescore.data.lists import NBest
 from rescore.edits.alikes import Alikes
@@ -32,7 +33,7 @@ WORDS = [f"w{letter}" for letter in "abcdefg"]
 
 def drafted(utterances, lexicon=None):
     lists = NBest.of(dict(enumerate(utterances)))
-    words = Words("en", frequencies("xx"), lexicon).including(WORDS)[0]
+    words = Words("en", frequencies("xx"), lexicon).including([*SPECIAL, *WORDS])[0]
     return Draft.of(words, lists, lists.ranks.astype(float), lists.firsts, ())
 
 
@@ -50,7 +51,8 @@ def random_proposals(rng, draft, count=200):
     sizes = draft.text.lengths[owners]
     starts = np.array([rng.randint(0, size) for size in sizes])
     stops = np.minimum(starts + rng.choices(range(3), k=count), sizes)
-    new = [rng.choices(range(len(WORDS)), k=rng.randint(0, 3)) for _ in owners]
+    ids = draft.words.including(WORDS)[1]
+    new = [rng.choices(ids, k=rng.randint(0, 3)) for _ in owners]
     return Proposals.of(owners, starts, stops, Ragged.from_rows(new, np.int32), {})
 
 
@@ -127,6 +129,12 @@ def test_a_judge_gives_the_change_in_the_whole_sentences_cost(kind):
     old, new = (model.sentence_costs(Corpus.of([" ".join(x) for x in side])) for side in sides)
     found = judge([model], draft, proposals)[0][:, JUDGEMENT.index("change")]
     assert found == pytest.approx(new - old, abs=1e-3)
+
+
+def test_an_unknown_word_costs_a_judge_more_than_a_rare_one():
+    model = rescore.train_model(Corpus.of([*random_sentences(0, 100, WORDS[1:]), "wa"]), "kn", 3)
+    draft = drafted([["wb waa wc", "wb wa wc"]], Lexicon.of(model, TextNormaliser()))
+    assert judge([model], draft, Proposals.heard(draft))[0][0, JUDGEMENT.index("change")] < -10
 
 
 @pytest.mark.parametrize("is_long", [False, True])
