@@ -7,7 +7,7 @@ import numpy as np
 from lm.index import intern
 from lm.ragged import Ragged
 from lm.store import require
-from rescore.costs.columns import Column
+from rescore.costs.columns import Column, TableCost
 from rescore.data.lists import NBest
 from rescore.text.align import count_errors
 from rescore.text.words import rewrite
@@ -39,26 +39,22 @@ class NotFirst(Column, kind="not-first"):
 
 @dataclass(frozen=True)
 class SummedCost(Column, kind="summed-cost"):
-    """For a table of means, such as Whisper's `avg_logprob`: a model's cost is a sum.
+    """For a recogniser's score that is a mean, as Whisper's is. A model's cost is a sum.
 
     The whole list takes the first pass's length, as a mean's own count of tokens is not known.
     """
 
-    mean: Column
-
-    @property
-    def tables(self) -> list[str]:
-        return self.mean.tables
+    mean: TableCost
 
     def costs(self, lists: NBest) -> np.ndarray:
         events = lists.hypotheses.sentences.lengths[lists.firsts] + 1
         return self.mean.costs(lists) * np.repeat(events, lists.sizes)
 
     def describe(self) -> str:
-        return f"{', '.join(self.tables)} times the first pass's length"
+        return f"{self.mean.table} times the first pass's length"
 
     def validate(self) -> None:
-        require(isinstance(self.mean, Column))
+        require(isinstance(self.mean, TableCost))
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,8 @@ def demo(folder: StrPath = "exp/demo") -> Iterator[str]:
 
 
 def _edits(test: Dev, result: Result) -> Iterator[str]:
+    if not result.edits:
+        return
     errors = test.errors_of(result.transcripts)
     saved = test.errors[result.chosen] - errors
     yield (

@@ -16,7 +16,6 @@ from rescore.costs.dev import Comparison
 from rescore.costs.relative import Rank, Runaway
 from rescore.costs.tuner import one_blas_thread
 from rescore.data.directory import Text
-from rescore.data.lists import RECOGNISER_COSTS
 from rescore.edits.editor import Editor
 from rescore.edits.phrase_list import AnyPhrases, PhraseList
 from rescore.edits.rendering import edited
@@ -118,7 +117,7 @@ def fit(
         pretrained = top.column if isinstance(top, TopOfList) else None
         system, result = _with_edits(parts, system, result, listed, pretrained, selection.account)
     # With no say in the words, a router still names domains, and a table is still a known name.
-    idle = {n: x for n, x in offered.items() if n == ROUTING or {*x.tables} - {*RECOGNISER_COSTS}}
+    idle = {name: column for name, column in offered.items() if column.tables or name == ROUTING}
     weights = dict.fromkeys(idle, 0.0) | dict(system.weights)
     system = replace(system, columns=idle | dict(system.columns), weights=weights)
     judge = cast(ModelCost, offered["mixture"]) if "mixture" in system.columns else None

@@ -1,6 +1,7 @@
 """A fitted system writes words that no hypothesis has, and invents nothing else."""
 
 import json
+import pickle
 import random
 
 import pytest
@@ -75,6 +76,40 @@ def test_edits_lead_from_the_choice_to_the_transcript(system):
     sure = result.confidences.words
     assert sure.lengths.tolist() == list(map(len, texts))
     assert min(sure[x.utterance][x.start] for x in result.edits) > 0.5
+
+
+@pytest.mark.parametrize("batch", [1, 50])
+def test_the_size_of_a_batch_changes_no_edit(system, monkeypatch, batch):
+    lists = NBest.of({x["id"]: x["hyps"] for x in utterances(2, 50)})
+    whole = system.run(lists, phrases=["Noone"]).edits
+    monkeypatch.setattr("rescore.edits.editor._BATCH", batch)
+    assert whole and system.run(lists, phrases=["Noone"]).edits == whole
+
+
+def test_a_system_that_has_run_can_go_to_another_process(system):
+    heard = ["Is the ferry to tarn wick late?"]
+    assert system.best(heard) == pickle.loads(pickle.dumps(system)).best(heard) != heard[0]
+
+
+def test_the_domain_says_which_word_was_meant(tmp_path):
+    """The word that tells is further back than any model sees."""
+    rng, meant = random.Random(0), {"sailing": "wind", "dining": "wine"}
+
+    def requests(count):
+        for i in range(count):
+            domain, filler = rng.choice(list(meant)), rng.choices(["so", "and", "now"], k=14)
+            yield f"u{i}", domain, " ".join([domain, *filler, "the", meant[domain]])
+
+    train, dev, test = (list(requests(count)) for count in (300, 300, 30))
+    write(
+        tmp_path,
+        text="".join(f"t{key} {text}\n" for key, _, text in train),
+        utt2domain="".join(f"t{key} {domain}\n" for key, domain, _ in train),
+    )
+    lines = ({"id": key, "ref": text, "hyps": [text[:-1]]} for key, _, text in dev)
+    write(tmp_path, dev="".join(f"{json.dumps(x)}\n" for x in lines))
+    system = rescore.fit(tmp_path, tmp_path / "dev").system
+    assert all(system.best([text[:-1]]) == text for _, _, text in test)
 
 
 def test_the_shell_lists_edits_or_makes_none(folder, tmp_path):

@@ -24,6 +24,9 @@ PARTS = str.maketrans("[>]", "|||")
     [
         "take [fifteen>fifty] now",
         "take [15>50] now",
+        "take [15>1 5] now",
+        "take [four teen>fourteen] now",
+        "it is [notable>not able]",
         "take [1.5>15] now",
         "take [5k>5m] now",
         "take [-5>5] now",
@@ -85,6 +88,7 @@ def test_a_change_of_meaning_needs_a_hypothesis(edit):
         "the [pint>point] is",
         "i [do not>don't] go",
         "i [cannot>can't] go",
+        "after [eightpm>eight p m]",
         "go [in side>inside]",
         "go [to>into] it",
     ],
