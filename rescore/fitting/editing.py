@@ -7,7 +7,6 @@ has seen neither its utterance nor its speaker.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,12 +21,12 @@ from rescore.edits.domains import Domains
 from rescore.edits.draft import Draft
 from rescore.edits.editor import Editor
 from rescore.edits.examples import errors_saved
-from rescore.edits.features import HANDICAP, describe, direction, matrix
+from rescore.edits.features import HANDICAP, describe, matrix
 from rescore.edits.forms import Forms
 from rescore.edits.knowledge import Knowledge, Rewrites, Targets
 from rescore.edits.rendering import Edit
-from rescore.edits.trees import Trees
 from rescore.edits.words import Words
+from rescore.fitting.boosting import Examples, boost
 from rescore.fitting.folds import assign_folds
 from rescore.fitting.jackknife import FOLDS
 from rescore.fitting.parts import Parts
@@ -36,18 +35,7 @@ from rescore.text.align import count_errors
 
 _STARTS, _ENOUGH_WORDS = 8, 50_000  # How often a list may serve, to reach this many.
 _HEARD = 3  # Hypotheses of each list that rewrites are learned from.
-_HARMFUL = 4  # Examples kept for each other one. They are many, and much alike.
-_BREAKING = 2.0  # The weight of an example whose utterance is right as it is.
 _MOST_WORDS = 400_000  # Of TRAIN's lists that give examples.
-_TREES = {
-    "objective": "cross_entropy",
-    "learning_rate": 0.07,
-    "feature_fraction": 0.35,
-    "max_bin": 63,
-}
-# Large trees learn a recogniser's habits better, but where it has few they learn noise.
-_SMALL = {"num_iterations": 200, "num_leaves": 12, "lambda_l2": 10, "min_data_in_leaf": 30}
-_LARGE = {"num_iterations": 300, "num_leaves": 48, "lambda_l2": 2, "min_data_in_leaf": 10}
 _MANY = 2500  # Helpful examples.
 
 
@@ -58,14 +46,6 @@ class _Set:
     dev: Dev
     totals: np.ndarray
     chosen: np.ndarray
-    folds: np.ndarray
-
-
-class _Examples(NamedTuple):
-    names: list[str]  # Of the features.
-    inputs: np.ndarray
-    saved: np.ndarray  # The errors that each proposal saves.
-    right: np.ndarray  # Whether its utterance had none.
     folds: np.ndarray
 
 
@@ -93,29 +73,12 @@ class Learner:
 
     def with_trees(self, large: bool) -> tuple[Editor, list[Editor]]:
         """An editor that has seen all the lists, and for each fold one that has not seen it."""
-        names, inputs, saved, right, folds = self._examples
-        harmful, helpful = saved < 0, (saved > 0).sum()
-        share = np.where(harmful, min(_HARMFUL * (~harmful).sum() / max(harmful.sum(), 1), 1), 1)
-        used = np.random.default_rng(0).random(len(saved)) < share
-        # The trees predict the share of a proposal's words that it gets right.
-        sizes = inputs[:, names.index("size")].clip(1)
-        targets = ((saved / sizes).clip(-1, 1) + 1) / 2
-        weights = np.where(right, _BREAKING, 1) * sizes**0.5 / share.clip(1e-9)
-        wary = {"extra_trees": True, "monotone_constraints": list(map(direction, names))}
-        settings = _TREES | (_LARGE if large else _SMALL | wary)
-
-        def train(without: Sequence[int]) -> Trees | None:
-            rows = np.flatnonzero(used & ~np.isin(folds, without))
-            if not (saved[rows] > 0).any() or (without and len(rows) == used.sum()):
-                return None
-            return Trees.train(inputs[rows], targets[rows], weights[rows], **settings)
-
         # Half of many examples is plenty to judge by, unless they show just a speaker's habits.
         speakers = self._parts.given.dev.speakers
         is_varied = len(self._sets) > 1 or not speakers or len(speakers.names) >= 3 * FOLDS
-        size = 2 if helpful >= _MANY and is_varied else 1
+        size = 2 if (self._examples.saved > 0).sum() >= _MANY and is_varied else 1
         splits = [[], *(list(range(k, k + size)) for k in range(0, FOLDS, size))]
-        whole, *held = parallel(train, splits)
+        whole, *held = boost(self._examples, splits, large)
         by_fold = [
             replace(self.plain, knowledge=knowledge, trees=held[fold // size])
             for fold, knowledge in enumerate(self._knowledge[:-1])
@@ -159,11 +122,9 @@ class Learner:
         return Targets.of(words, text, self._members), domains
 
     @cached_property
-    def _examples(self) -> _Examples:
+    def _examples(self) -> Examples:
         by_fold = parallel(self._examples_of, list(enumerate(self._knowledge[:-1])))
-        parts = [x for some in by_fold for x in some]
-        names, *columns = zip(*parts, strict=True)
-        return _Examples(names[0], *map(np.concatenate, columns))
+        return Examples.concatenate([x for some in by_fold for x in some])
 
     @cached_property
     def _knowledge(self) -> list[Knowledge]:
@@ -190,19 +151,17 @@ class Learner:
         top = top.filter(data.folds[top.rows] != without)
         return data.dev.lists.hypotheses.take(top.values), data.dev.references.take(top.rows)
 
-    def _examples_of(self, numbered: tuple[int, Knowledge]) -> list[_Examples]:
+    def _examples_of(self, numbered: tuple[int, Knowledge]) -> list[Examples]:
         (fold, knowledge), found = numbered, []
         for references, start, dropped in self._starts(fold):
             draft, proposals = knowledge.propose(start)
-            features, text = (
-                describe(knowledge, draft, proposals),
-                Corpus(draft.words.names, draft.text),
-            )
+            features = describe(knowledge, draft, proposals)
             features[HANDICAP] += dropped
             saved = errors_saved(draft, proposals, references)
+            text = Corpus(draft.words.names, draft.text)
             right = count_errors(references, text, np.arange(len(text)))[proposals.owners] == 0
             folds = np.full(len(saved), fold)
-            found.append(_Examples(list(features), matrix(features), saved, right, folds))
+            found.append(Examples(list(features), matrix(features), saved, right, folds))
         return found
 
     def _starts(self, fold: int) -> Iterator[tuple[Corpus, Draft, int]]:
