@@ -18,7 +18,6 @@ import numpy as np
 
 import rescore
 from classing.pos import Tagger
-from lm.lstm import train_lstm
 from rescore.costs.columns import ModelCost, WordCount
 from rescore.costs.dev import Dev
 from rescore.costs.english import EnglishCost
@@ -179,6 +178,7 @@ def save_random_bert(folder, words):
 
 
 def make_neural(folder, work):
+    from lm.lstm import train_lstm
     from rescore.neural import TopOfList
     from rescore.neural.causal_lm import CausalLm
 
