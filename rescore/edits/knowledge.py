@@ -19,6 +19,7 @@ from rescore.edits.domains import Domains
 from rescore.edits.draft import Draft, aligned, differences, ngrams
 from rescore.edits.judging import judge
 from rescore.edits.proposals import Proposals, leads
+from rescore.edits.sounds import similarities
 from rescore.edits.words import Words
 from rescore.text.align import CORRECT, INSERTION
 from rescore.text.words import sequence_keys
@@ -32,6 +33,7 @@ _LIKENESS, _LOOSE = 1.05, 0.85  # The second is for a span with a word that TRAI
 # Nats that a look-alike must gain under the quick model, if nothing else speaks for it; and more
 # for each unit of likeness that it lacks.
 _LEAST_GAIN, _UNLIKE = 0.7, 12.0
+_COMMON = 4.5  # A general frequency.
 _REWRITES, _RARE_REWRITE = 4, 0.03  # For one span; and the share of its sightings to beat.
 
 
@@ -221,13 +223,27 @@ class Knowledge(Stored, kind="edits/knowledge"):
         )
         parts = Proposals.heard(draft), self.rewrites.propose(draft), self.targets.propose(draft)
         found = Proposals.concatenate([*parts, respelled]).merged(draft.text)
-        found = found.take(np.flatnonzero(draft.is_open(found.owners, found.starts, found.stops)))
-        change = judge(self.models[:1], draft, found)[0][:, 0]
-        vouched = sum(found[name] for name in ("heard", "rewrite count", "member", "dictionary"))
-        needed = _LEAST_GAIN + _UNLIKE * (2 - found["likeness"])
-        return draft, found.take(np.flatnonzero((vouched > 0) | (change < -needed)))
+        is_seen = found["heard"] + found["rewrite count"] > 0
+        is_open = draft.is_open(found.owners, found.starts, found.stops)
+        rows = np.flatnonzero(is_open & (is_seen | _spares_names(draft, found)))
+        found, is_seen = found.take(rows), is_seen[rows]
+        gain = -judge(self.models[:1], draft, found)[0][:, 0]
+        is_likely = gain > _LEAST_GAIN + _UNLIKE * (2 - found["likeness"])
+        is_listed = found["member"] + found["dictionary"] > 0
+        return draft, found.take(np.flatnonzero(is_seen | is_listed | is_likely))
 
     def validate(self) -> None:
         words = self.targets.words
         require(within(self.rewrites.new.values, 0, len(words.names)))
         require(words.lexicon and all(x.vocab == words.lexicon.vocab for x in self.models))
+
+
+def _spares_names(draft: Draft, proposals: Proposals) -> np.ndarray:
+    """A rare word may be a misspelled name, which is worth more than a gap or an unlike word.
+
+    Its own likeness counts here, and not that of the n-gram that it was found in.
+    """
+    words, old = draft.words, proposals.old(draft.text)
+    has_rare = np.bincount(old.rows, words.traits[old.values, 0] < _COMMON, len(old)) > 0
+    letters, sounds = map(similarities, words.spell(old), words.spell(proposals.new))
+    return ~has_rare | (letters + sounds >= _LOOSE)

@@ -84,6 +84,8 @@ class Sightings:
 def _worth_trying(draft: Draft, heard: Heard, index: PhraseIndex, runs: np.ndarray) -> np.ndarray:
     """Most runs are long, and few phrases. A long one must have half of its words from those."""
     runs = runs[heard.tokens.lengths[runs] <= index.longest + _SLACK]
+    if index.longest + _SLACK <= _SHORT_RUN:
+        return runs
     tokens, names = heard.tokens.take(runs), draft.words.names
     used, is_listed = np.unique(draft.voters.text.values), np.zeros(len(names))
     is_listed[used] = [names[word] in index.words_of_long for word in used.tolist()]

@@ -45,7 +45,10 @@ def boost(examples: Examples, splits: list[list[int]], large: bool) -> list[Tree
     share = np.where(harmful, min(_HARMFUL * (~harmful).sum() / max(harmful.sum(), 1), 1), 1)
     used = np.random.default_rng(0).random(len(saved)) < share
     sizes = inputs[:, names.index("size")].clip(1)
-    targets = ((saved / sizes).clip(-1, 1) + 1) / 2
+    # One wrong word in place of two saves an error, but a look-alike that does so is an invention.
+    is_guess = ~inputs[:, [names.index("heard"), names.index("rewrite count")]].any(1)
+    credit = np.where(is_guess & (saved < sizes), saved.clip(max=0), saved)
+    targets = ((credit / sizes).clip(-1, 1) + 1) / 2
     weights = np.where(right, _BREAKING, 1) * sizes**0.5 / share.clip(1e-9)
     wary = {"extra_trees": True, "monotone_constraints": list(map(direction, names))}
     settings = _TREES | (_LARGE if large else _SMALL | wary)

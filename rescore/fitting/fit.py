@@ -135,7 +135,7 @@ def _chooser(parts: Parts, selection: Selection) -> tuple[System, Result]:
     )
     if not is_clear_gain(short.errors[short.lists.firsts], short.errors[selection.chosen]):
         log.warning("DEV shows no clear gain, so the system keeps the first pass's choices.")
-        return system, system.run(whole.lists)
+        return system, system.run(whole.lists, edits=False)
     kept = selection.weighted()
     is_styled = given.written.words != given.text.words
     system = replace(

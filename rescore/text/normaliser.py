@@ -95,6 +95,10 @@ class TextNormaliser(Stored, kind="normaliser"):
         return list(self._tokens(word))
 
     def phrase(self, text: str) -> list[str]:
+        if (
+            text.isascii() and text.replace(" ", "").isalpha()
+        ):  # As are most names, by the thousand.
+            return text.lower().split()
         return [token for word in text.split() for token in self._tokens(word)]
 
     def pieces(self, word: str) -> list[Piece]:

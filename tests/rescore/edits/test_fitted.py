@@ -4,10 +4,13 @@ import json
 import pickle
 import random
 
+import numpy as np
 import pytest
 
 import rescore
+from lm.corpus import Corpus
 from rescore.data.lists import NBest
+from rescore.edits.draft import Draft
 
 from support import SHARED, needs, run, write
 
@@ -110,6 +113,30 @@ def test_the_domain_says_which_word_was_meant(tmp_path):
     write(tmp_path, dev="".join(f"{json.dumps(x)}\n" for x in lines))
     system = rescore.fit(tmp_path, tmp_path / "dev").system
     assert all(system.best([text[:-1]]) == text for _, _, text in test)
+
+
+def test_no_look_alike_drops_a_name_or_puts_an_unlike_word_for_it(system):
+    lists = NBest.of({"a": ["book two seats to molfern zubrowka at noon"]})
+    editor = system.editor
+    draft = Draft.of(editor.words, lists, np.zeros(1), lists.firsts, ())
+    draft, proposals = editor.knowledge.propose(draft)
+    guesses = proposals.take(np.flatnonzero(proposals["rewrite count"] == 0))
+    old, new = (Corpus(draft.words.names, x) for x in (guesses.old(draft.text), guesses.new))
+    changes = [(old[i], new[i]) for i in range(len(old))]
+    assert (["molfern"], ["molvern"]) in changes
+    assert all("molfern" in old for old, _ in changes if "zubrowka" in old)
+
+
+@pytest.mark.parametrize("edits", [False, True])
+def test_the_gain_of_an_utterances_own_phrases_is_not_booked_to_other_parts(tmp_path, edits):
+    names = [f"{a}ron{b}ski" for a in ("Ba", "Ko", "Mi", "Tu") for b in ("ma", "lo", "ku", "ti")]
+    rows = [
+        {"id": x, "ref": f"call {x}", "hyps": [f"call {x[:-1]}y"], "phrases": [x]} for x in names
+    ]
+    write(tmp_path, train="call me\n", dev="".join(f"{json.dumps(x)}\n" for x in rows))
+    fitted = rescore.fit(tmp_path / "train", tmp_path / "dev", edits=edits)
+    assert {step.wer for step in fitted.steps if step.kept and step.part != "phrases"} == {50}
+    assert fitted.dev.rescored == (0 if edits else 50)
 
 
 def test_the_shell_lists_edits_or_makes_none(folder, tmp_path):
