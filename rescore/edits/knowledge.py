@@ -246,4 +246,4 @@ def _spares_names(draft: Draft, proposals: Proposals) -> np.ndarray:
     words, old = draft.words, proposals.old(draft.text)
     has_rare = np.bincount(old.rows, words.traits[old.values, 0] < _COMMON, len(old)) > 0
     letters, sounds = map(similarities, words.spell(old), words.spell(proposals.new))
-    return ~has_rare | (letters + sounds >= _LOOSE)
+    return ~has_rare | (letters + sounds >= np.where(old.lengths > 1, _LIKENESS, _LOOSE))

@@ -116,7 +116,7 @@ def test_the_domain_says_which_word_was_meant(tmp_path):
 
 
 def test_no_look_alike_drops_a_name_or_puts_an_unlike_word_for_it(system):
-    lists = NBest.of({"a": ["book two seats to molfern zubrowka at noon"]})
+    lists = NBest.of({"a": ["book two seats to molfern quixhuff at noon"]})
     editor = system.editor
     draft = Draft.of(editor.words, lists, np.zeros(1), lists.firsts, ())
     draft, proposals = editor.knowledge.propose(draft)
@@ -124,7 +124,7 @@ def test_no_look_alike_drops_a_name_or_puts_an_unlike_word_for_it(system):
     old, new = (Corpus(draft.words.names, x) for x in (guesses.old(draft.text), guesses.new))
     changes = [(old[i], new[i]) for i in range(len(old))]
     assert (["molfern"], ["molvern"]) in changes
-    assert all("molfern" in old for old, _ in changes if "zubrowka" in old)
+    assert not any(new in ([], ["molvern"]) for old, new in changes if "quixhuff" in old)
 
 
 @pytest.mark.parametrize("edits", [False, True])
