@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
@@ -107,7 +108,7 @@ class NBest:
         """Each hypothesis's place in its list, from 0."""
         return np.arange(self.offsets[-1]) - np.repeat(self.firsts, self.sizes)
 
-    @property
+    @cached_property
     def ranks(self) -> np.ndarray:
         """Each hypothesis's place in the first pass's list, from 0, whatever has been cut since."""
         return self.positions if self.first_pass_ranks is None else self.first_pass_ranks
@@ -132,7 +133,11 @@ class NBest:
 
     def rows_of(self, utterances: np.ndarray) -> Ragged:
         """The hypotheses of those utterances."""
-        return Ragged.positions(self.offsets).take(utterances)
+        starts = self.offsets[utterances]
+        rows = Ragged.positions(offsets_of(self.offsets[utterances + 1] - starts))
+        return Ragged(
+            rows.values + np.repeat(starts - rows.offsets[:-1], rows.lengths), rows.offsets
+        )
 
     def take(self, utterances: np.ndarray) -> "NBest":
         return replace(

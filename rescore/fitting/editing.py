@@ -69,7 +69,10 @@ class Learner:
         written = [given.written, dev.written, dev.lists.as_written]
         forms = Forms.of(given.normaliser, written, _members(given.written_lists))
         origins = Labels.of(x.origin for x in dev.lists.details or () if x.origin).names
-        self.plain = Editor(given.normaliser, words, forms, origins=origins)
+        self._plain = Editor(given.normaliser, words, forms, origins=origins)
+
+    def without_trees(self) -> tuple[Editor, list[Editor]]:
+        return self._plain, [self._plain] * FOLDS
 
     def with_trees(self, large: bool) -> tuple[Editor, list[Editor]]:
         """An editor that has seen all the lists, and for each fold one that has not seen it."""
@@ -80,10 +83,10 @@ class Learner:
         splits = [[], *(list(range(k, k + size)) for k in range(0, FOLDS, size))]
         whole, *held = boost(self._examples, splits, large)
         by_fold = [
-            replace(self.plain, knowledge=knowledge, trees=held[fold // size])
+            replace(self._plain, knowledge=knowledge, trees=held[fold // size])
             for fold, knowledge in enumerate(self._knowledge[:-1])
         ]
-        return replace(self.plain, knowledge=self._knowledge[-1], trees=whole), by_fold
+        return replace(self._plain, knowledge=self._knowledge[-1], trees=whole), by_fold
 
     def dev_folds(self) -> list[tuple[Dev, Draft]]:
         rows = (np.flatnonzero(self._sets[0].folds == fold) for fold in range(FOLDS))
@@ -105,7 +108,7 @@ class Learner:
 
     @cached_property
     def _drafts(self) -> list[Draft]:
-        editor = self.plain
+        editor = self._plain
         return [
             Draft.of(editor.words, x.dev.lists, x.totals, x.chosen, editor.origins)
             for x in self._sets
@@ -116,7 +119,7 @@ class Learner:
         return self._of_text(np.arange(len(self._parts.given.text)))
 
     def _of_text(self, rows: np.ndarray) -> tuple[Targets, Domains | None]:
-        words, given = self.plain.words, self._parts.given
+        words, given = self._plain.words, self._parts.given
         text = words.encode(given.text).take(rows)
         domains = Domains.of(text, given.domains.ids[rows]) if given.domains else None
         return Targets.of(words, text, self._members), domains
@@ -132,7 +135,7 @@ class Learner:
         return list(parallel(self._know, [*range(FOLDS), -1]))
 
     def _know(self, without: int) -> Knowledge:
-        words, jackknife = self.plain.words, self._parts.jackknife
+        words, jackknife = self._plain.words, self._parts.jackknife
         (targets, domains), mixture = self._of_all_text, self._parts.mixture
         if jackknife and 0 <= without < len(jackknife.models):
             targets, domains = self._of_text(jackknife.others[without])
@@ -170,7 +173,7 @@ class Learner:
         If they are few, the lists serve again without their best hypotheses. More of the right
         words are then in none, which is what edits have most to learn.
         """
-        editor, words = self.plain, sum(len(draft.text.values) for draft in self._drafts)
+        editor, words = self._plain, sum(len(draft.text.values) for draft in self._drafts)
         for data, whole in zip(self._sets, self._drafts, strict=True):
             rows = np.flatnonzero(data.folds == fold)[:: len(whole.text.values) // _MOST_WORDS + 1]
             yield data.dev.references.take(rows), whole.revised(rows), 0

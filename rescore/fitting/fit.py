@@ -23,7 +23,6 @@ from rescore.fitting.account import Account, Step, edits_table, steps_table
 from rescore.fitting.editing import Learner
 from rescore.fitting.folds import assign_folds
 from rescore.fitting.inputs import Inputs, LabelledSet
-from rescore.fitting.jackknife import FOLDS as EDIT_FOLDS
 from rescore.fitting.parts import PRETRAINED, Neural, Parts
 from rescore.fitting.second_opinion import with_second_opinion
 from rescore.fitting.selection import RUNAWAY, Selection, is_clear_gain
@@ -185,25 +184,21 @@ def _with_edits(
         account.add(part, dev.rate(tried.errors), helps, size=size)
         return tried if helps else best
 
-    best = plain = _Trial(
-        learner.plain, [learner.plain] * EDIT_FOLDS, result, dev.errors[result.chosen]
-    )
+    best = plain = _Trial(*learner.without_trees(), result, dev.errors[result.chosen])
     learned = trial(*learner.with_trees(large=False))
     if is_clear_gain(plain.errors, learned.errors, 3):  # There is much to learn.
         larger = trial(*learner.with_trees(large=True))
         learned = learned if is_clear_gain(larger.errors, learned.errors) else larger
     best = judge("edits", learned, store.size(learned.editor, system))
     if pretrained and learned.editor.trees:
-        advised = with_second_opinion(
-            learned.editor, learned.by_fold, learner.dev_folds(), pretrained
-        )
+        folds = learner.dev_folds()
+        advised = with_second_opinion(learned.editor, learned.by_fold, folds, pretrained)
         best = judge("pretrained LM on edits", trial(*advised))
     if best is not plain:
         system = replace(system, editor=best.editor, topic=parts.topic)
     if phrases or any(context.phrases for context in dev.lists.contexts or ()):
-        best = trial(
-            *with_phrases(best.editor, best.by_fold, learner.dev_folds(), phrases), phrases=True
-        )
+        trusting = with_phrases(best.editor, best.by_fold, learner.dev_folds(), phrases)
+        best = trial(*trusting, phrases=True)
         system = replace(system, editor=best.editor)
         account.add("phrases", dev.rate(best.errors), True, size=store.size(phrases))
     return system, best.result
