@@ -43,6 +43,7 @@ from rescore.wer.summary import Rules
 log = logging.getLogger(__name__)
 
 FOLDS = 5
+_WORTH = 0.005  # The share of the errors that edits must save, as they double a call's time.
 
 
 @dataclass(frozen=True)
@@ -180,7 +181,7 @@ def _with_edits(
         return _Trial(editor, by_fold, made, dev.errors_of(normaliser(made.transcripts)))
 
     def judge(part: str, tried: _Trial, size: int = 0) -> _Trial:
-        helps = bool(tried.editor.trees) and tried.errors.sum() < best.errors.sum()
+        helps = bool(tried.editor.trees) and tried.errors.sum() < (1 - _WORTH) * best.errors.sum()
         account.add(part, dev.rate(tried.errors), helps, size=size)
         return tried if helps else best
 
