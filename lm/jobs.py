@@ -41,8 +41,8 @@ def num_jobs() -> int:
 
 def parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Like `map`, on threads, with few items in flight. Inside a task it is plain `map`."""
-    jobs = num_jobs()
-    if jobs == 1 or hasattr(_worker, "cancelled") or (isinstance(items, list) and len(items) < 2):
+    is_lone = isinstance(items, list) and len(items) < 2
+    if is_lone or hasattr(_worker, "cancelled") or (jobs := num_jobs()) == 1:
         yield from map(function, items)
         return
     cancelled = threading.Event()

@@ -94,7 +94,8 @@ class LanguageModel(Stored, ABC):
             arcs, paths = self._walk(batch)
             return paths.sums(self.arc_costs(arcs))
 
-        return np.concatenate(list(parallel(score, self._batches(corpus))))
+        first, *rest = parallel(score, self._batches(corpus))
+        return np.concatenate([first, *rest]) if rest else first
 
     def perplexity(self, corpus: Corpus) -> Perplexity:
         corpus.require_words()

@@ -39,6 +39,8 @@ class Ragged(Stored, kind="ragged"):
 
     @classmethod
     def concatenate(cls, parts: Iterable["Ragged"]) -> Self:
+        if len(parts := list(parts)) == 1:
+            return cls(parts[0].values, parts[0].offsets)
         values, lengths = zip(*((part.values, part.lengths) for part in parts), strict=True)
         return cls.from_lengths(np.concatenate(values), np.concatenate(lengths))
 
@@ -63,7 +65,7 @@ class Ragged(Stored, kind="ragged"):
     @property
     def rows(self) -> np.ndarray:
         """The row that each value is in."""
-        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+        return np.arange(len(self), dtype=np.int32).repeat(self.lengths)
 
     def map(self, table: np.ndarray) -> "Ragged":
         """Replace each value v by `table[v]`."""

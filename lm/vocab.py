@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, repeat
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -87,10 +87,9 @@ class Vocabulary(Stored, kind="vocabulary"):
 
     def ids(self, words: Sequence[str]) -> np.ndarray:
         """Each word's id, or UNK. A vocabulary that is all in one letter case ignores case."""
-        ids = np.fromiter(map(self.places.get, words, repeat(-1)), np.int32, len(words))
-        for i in np.flatnonzero(ids < 0).tolist():
-            ids[i] = self.places.get(self.recase(words[i]), UNK)
-        return ids
+        places = self.places
+        ids = [places[w] if w in places else places.get(self.recase(w), UNK) for w in words]
+        return np.array(ids, np.int32)
 
     def encode(self, corpus: Corpus) -> Ragged:
         """The sentences as our ids. Text that this vocabulary plainly does not fit is an error."""

@@ -55,9 +55,10 @@ class Lexicon(Stored, kind="lexicon"):
 
     def __call__(self, text: Corpus) -> Corpus:
         """The text in the model's words."""
-        if any(word in self.number_words and not self._knows(word) for word in text.words):
+        if not all(map(self._knows, self.number_words.keys() & text.words)):
             text = self._with_digits(text)
-        return replace(text, words=self.words(text.words))
+        words = self.words(text.words)
+        return text if words == text.words else replace(text, words=words)
 
     def words(self, tokens: list[str]) -> list[str]:
         if self.respellings:

@@ -47,12 +47,12 @@ class SpellingCost(PerWord, kind="spelling-cost"):
 
     def general_costs(self, words: list[str]) -> np.ndarray:
         """The cost of each word in the language at large, whether or not the model knows it."""
-        return self._general_costs(tuple(words))
+        return self._costs(tuple(words), 1.0)
 
     def token_costs(self, words: list[str]) -> np.ndarray:
         costs = np.zeros(len(words))
         if unknown := self.lexicon.missing(words):
-            costs[unknown] = self._costs([words[i] for i in unknown], self.unknown_mass)
+            costs[unknown] = self._costs(tuple(words[i] for i in unknown), self.unknown_mass)
         return costs
 
     def describe(self) -> str:
@@ -63,11 +63,11 @@ class SpellingCost(PerWord, kind="spelling-cost"):
         require(isinstance(self.general, Frequencies) and self.unknown_mass > 0)
 
     @cached_property
-    def _general_costs(self) -> Callable[[tuple[str, ...]], np.ndarray]:
+    def _costs(self) -> Callable[[tuple[str, ...], float], np.ndarray]:
         """Several columns ask in turn for the same words."""
-        return lru_cache(2)(lambda words: self._costs(words, 1.0))
+        return lru_cache(4)(self._price)
 
-    def _costs(self, words: Sequence[str], mass: float) -> np.ndarray:
+    def _price(self, words: Sequence[str], mass: float) -> np.ndarray:
         # Word lists leave out most numbers, which are no misspellings.
         zipfs = np.where([bool(has_digit(x)) for x in words], _NUMBER, self.general.zipfs(words))
         costs = (9 - zipfs) * np.log(10) + np.log(mass / _LISTED)

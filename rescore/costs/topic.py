@@ -19,6 +19,7 @@ _MISHEARD = 2.0  # The cost of taking a word for one of the recogniser's usual s
 _MARGIN = 1.3  # A word, over DEV's mean. A broad topic's own utterances differ nearly so much.
 _LEAST_LIMIT = 3.0
 
+_FEW = 100  # Words.
 _PASSED = 0.995  # Of DEV.
 _DEPTH = 10  # Hypotheses of each list that show those slips.
 
@@ -62,7 +63,8 @@ class Topic(Stored, kind="topic"):
         return max(sum(self.heard.values()), 1)
 
     def _excess(self, text: Corpus, is_dev: bool) -> np.ndarray:
-        text = text.compact()
+        if len(text.words) > _FEW:  # Fewer have been priced already, for the columns.
+            text = text.compact()
         costs, sentences = self.model.word_costs(text), text.sentences
         expected = np.delete(costs.values, costs.offsets[1:] - 1)
         expected = expected + self.spelling.token_costs(text.words)[sentences.values]

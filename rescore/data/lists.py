@@ -89,7 +89,7 @@ class NBest:
     def __len__(self) -> int:
         return len(self.utterances)
 
-    @property
+    @cached_property
     def sizes(self) -> np.ndarray:
         return self.offsets[1:] - self.offsets[:-1]
 
@@ -101,7 +101,7 @@ class NBest:
     @property
     def owners(self) -> np.ndarray:
         """Each hypothesis's utterance."""
-        return np.repeat(np.arange(len(self)), self.sizes)
+        return np.arange(len(self)).repeat(self.sizes)
 
     @property
     def positions(self) -> np.ndarray:

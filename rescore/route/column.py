@@ -35,9 +35,8 @@ class DomainModel(Stored, kind="route/domain-model"):
 
     models: Sequence[BackoffModel]
 
-    def probabilities(self, arcs: Arcs) -> np.ndarray:
-        """[order, arc]"""
-        return np.exp(-np.array([model.arc_costs(arcs) for model in self.models]))
+    def costs(self, arcs: Arcs) -> list[np.ndarray]:
+        return [model.arc_costs(arcs) for model in self.models]
 
     def validate(self) -> None:
         require(all(isinstance(model, BackoffModel) for model in self.models))
@@ -63,16 +62,18 @@ class RoutedCost(Column, kind="route/cost"):
         owners = lists.owners
         with np.errstate(divide="ignore"):
             total = np.log((1 - weights.sum(axis=1)).round(6).clip(0))[owners]
-        shares, walked = np.array(list(_SHARES.values()))[:, None], None
+        alike: dict[bytes, list[int]] = {}  # Domains of the same lists, as all of a lone one's are.
         for domain in np.flatnonzero(weights.any(axis=0)).tolist():
-            weight = weights[owners, domain]
-            rows = np.flatnonzero(weight)
-            if walked is None or not np.array_equal(rows, walked):  # Once, for a single list.
-                arcs, paths = expand(sentences.take(rows), max(_SHARES) - 1)
-                whole, walked = self.background.probabilities(arcs), rows
-            ratios = 1 - shares + shares * self.models[domain].probabilities(arcs) / whole
-            log_ratios = paths.sums(np.log(ratios).sum(axis=0)) / len(shares)  # A geometric mean.
-            total[rows] = np.logaddexp(total[rows], np.log(weight[rows]) + log_ratios)
+            alike.setdefault((weights[:, domain] > 0).tobytes(), []).append(domain)
+        shares = np.array(list(_SHARES.values()))[:, None]
+        for domains in alike.values():
+            rows = np.flatnonzero(weights[owners, domains[0]])
+            arcs, paths = expand(sentences.take(rows), max(_SHARES) - 1)
+            own = np.array([self.models[domain].costs(arcs) for domain in domains])
+            ratios = 1 - shares + shares * np.exp(self.background.costs(arcs) - own)
+            log_ratios = [paths.sums(x) for x in np.log(ratios).mean(axis=1)]  # A geometric mean.
+            terms = np.log(weights[:, domains][owners[rows]].T) + log_ratios
+            total[rows] = np.logaddexp(total[rows], np.logaddexp.reduce(terms))
         return -total
 
     def rounded(self) -> Self:
