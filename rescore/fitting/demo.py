@@ -7,6 +7,8 @@ from pathlib import Path
 from lm.files import StrPath, open_output
 from rescore.costs.dev import Dev
 from rescore.data.directory import text_lines
+from rescore.data.lists import RECOGNISER_COSTS, NBest
+from rescore.edits.rendering import Edit
 from rescore.fitting.fit import fit
 from rescore.formats.outputs import check_outputs, check_system_folder
 from rescore.system.result import Result
@@ -14,6 +16,7 @@ from rescore.wer.summary import word_error_rate
 
 EXAMPLE = Path(__file__).parents[1] / "example"
 _SHOWN = 4  # Edits.
+_NAME, _HEARD = "Tarnwick", "how long does it take to get to tarn wick"
 
 
 def demo(folder: StrPath = "exp/demo") -> Iterator[str]:
@@ -36,6 +39,11 @@ def demo(folder: StrPath = "exp/demo") -> Iterator[str]:
         stream.write(text_lines(result.transcripts))
     yield from _edits(test, result)
 
+    yield f'\nWith "{_NAME}" among its --phrases, it writes a name that no hypothesis has:'
+    call = NBest.of({"call": [_HEARD]}, {name: [0] for name in RECOGNISER_COSTS})
+    named = tuned.system.run(call, phrases=[_NAME])
+    yield from (_shown(named, edit) for edit in named.edits)
+
     yield f"\n$ rescore wer $data/test/text {hypotheses}"
     after = word_error_rate(EXAMPLE / "test", hypotheses)
     yield str(after)
@@ -55,5 +63,8 @@ def _edits(test: Dev, result: Result) -> Iterator[str]:
     counts = Counter(edit.utterance for edit in result.edits)
     helpful = (x for x in result.edits if saved[x.utterance] > 0 and counts[x.utterance] == 1)
     for edit in sorted(helpful, key=lambda edit: errors[edit.utterance])[:_SHOWN]:
-        yield f"  {edit.id} {result[edit.utterance]}"
-        yield f'    "{edit.old}" -> "{edit.new}": {edit.reason}'
+        yield _shown(result, edit)
+
+
+def _shown(result: Result, edit: Edit) -> str:
+    return f'  {edit.id} {result[edit.utterance]}\n    "{edit.old}" -> "{edit.new}": {edit.reason}'

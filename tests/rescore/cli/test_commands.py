@@ -50,8 +50,9 @@ def test_the_demo_lowers_the_wer_and_explains_itself(tmp_path):
     before, after = map(float, re.search(r"from ([\d.]+) to (\d+\.\d+)", out).groups())
     assert after < 0.8 * before
     assert re.search(r"\+ Model M mixture +[\d.]+ +-\d", out) and "oracle WER" in out
-    shown = re.findall(r'^  (test-.*)\n +".*" -> "(.*)": \w', out, re.M)
-    assert shown and all(new in line in (tmp_path / "hyp.txt").read_text() for line, new in shown)
+    shown = re.findall(r'^  (test-.*)\n +".*" -> "(.*)": \w', out, re.M)  # If edits were kept.
+    assert 'get to Tarnwick\n    "tarn wick" -> "Tarnwick": a listed phrase' in out
+    assert all(new in line in (tmp_path / "hyp.txt").read_text() for line, new in shown)
     assert "<html" in (tmp_path / "dev.html").read_text()
     assert "mixture" in run("info", tmp_path)
 
