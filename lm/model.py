@@ -94,8 +94,7 @@ class LanguageModel(Stored, ABC):
             arcs, paths = self._walk(batch)
             return paths.sums(self.arc_costs(arcs))
 
-        first, *rest = parallel(score, self._batches(corpus))
-        return np.concatenate([first, *rest]) if rest else first
+        return np.concatenate(list(parallel(score, self._batches(corpus))))
 
     def perplexity(self, corpus: Corpus) -> Perplexity:
         corpus.require_words()

@@ -39,8 +39,6 @@ class Ragged(Stored, kind="ragged"):
 
     @classmethod
     def concatenate(cls, parts: Iterable["Ragged"]) -> Self:
-        if len(parts := list(parts)) == 1:
-            return cls(parts[0].values, parts[0].offsets)
         values, lengths = zip(*((part.values, part.lengths) for part in parts), strict=True)
         return cls.from_lengths(np.concatenate(values), np.concatenate(lengths))
 

@@ -10,7 +10,7 @@ from lm.store import require
 from rescore.costs.columns import Column, TableCost
 from rescore.data.lists import NBest
 from rescore.text.align import count_errors
-from rescore.text.words import spelled_out
+from rescore.text.words import rewrite
 
 _FAMILIAR = 4.0  # Nats a word, up to which a model is trusted in full.
 _SPELLING = 0.75
@@ -76,7 +76,7 @@ class Disagreement(Column, kind="disagreement"):
 @dataclass(frozen=True)
 class LetterDistance(Column, kind="letter-distance"):
     def costs(self, lists: NBest) -> np.ndarray:
-        letters = spelled_out(lists.hypotheses)
+        letters = rewrite(lists.hypotheses, list)
         return count_errors(letters, letters, np.repeat(lists.firsts, lists.sizes))
 
     def describe(self) -> str:

@@ -72,10 +72,6 @@ class Targets(Stored, kind="edits/targets"):
     def word_counts(self, ids: np.ndarray) -> np.ndarray:
         return self._word_counts.take(ids, mode="clip")
 
-    def zipfs(self, size: int) -> np.ndarray:
-        """TRAIN's frequency of each of `size` words, on the general scale. A rare one has none."""
-        return np.pad(self._zipfs[:-1], (0, size - len(self.words.names)))
-
     def propose(self, draft: Draft) -> Proposals:
         owners, starts, spans = ngrams(draft.text, _TARGET_WORDS)
         keys = sequence_keys(spans)
@@ -115,11 +111,6 @@ class Targets(Stored, kind="edits/targets"):
         single, counts = self.ngrams.lengths == 1, np.zeros(len(self.words.names) + 1)
         counts[self.ngrams.values[self.ngrams.offsets[:-1][single]]] = self.counts[single]
         return counts
-
-    @cached_property
-    def _zipfs(self) -> np.ndarray:
-        counts = self._word_counts
-        return (counts > 2) * (np.log10(counts.clip(1) / max(counts.sum(), 1e4)) + 8)
 
     @cached_property
     def _alikes(self) -> Alikes:

@@ -7,7 +7,7 @@ import numpy as np
 
 from lm import printing
 from lm.corpus import Corpus, Labels
-from lm.index import intern, mix
+from lm.index import mix
 from lm.kernel import kernel
 from lm.ragged import Ragged
 
@@ -21,14 +21,6 @@ def rewrite(corpus: Corpus, change: Callable[[str], Sequence[str]]) -> Corpus:
     spliced = Ragged.from_lengths(words.ids, list(map(len, changed))).take(corpus.sentences.values)
     sentences = Ragged(spliced.values, spliced.offsets[corpus.sentences.offsets])
     return replace(corpus, words=words.names, sentences=sentences)
-
-
-def spelled_out(text: Corpus) -> Corpus:
-    """As `rewrite(text, list)`, but quicker."""
-    joined = "".join(text.words)
-    ids, firsts = intern(np.frombuffer(joined.encode("utf-32-le"), "<u4").astype(np.int64))
-    letters = Ragged.from_lengths(ids, list(map(len, text.words))).take(text.sentences.values)
-    return Corpus([joined[at] for at in firsts.tolist()], letters.joined(text.sentences.offsets))
 
 
 def with_sentences(text: Corpus, sentences: Mapping[int, str]) -> Corpus:
